@@ -1,0 +1,30 @@
+"""Procedural memory for LLM agents that lives in git and is reviewed like code."""
+
+# `typing` takes longer to import than the rest of this module.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from procmem.guide.advice import Advice
+    from procmem.memory import Memory, Run, open
+    from procmem.refine.result import Refinement
+
+__all__ = ["Advice", "Memory", "Refinement", "Run", "open"]
+
+_HOMES = {
+    "Advice": "guide.advice",
+    "Refinement": "refine.result",
+    "Memory": "memory",
+    "Run": "memory",
+    "open": "memory",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'procmem' has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"procmem.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

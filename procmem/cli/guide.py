@@ -1,0 +1,92 @@
+"""`procmem guide`"""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from procmem.cli import options
+from procmem.cli.output import note, say, say_json
+from procmem.errors import ProcmemError
+
+if TYPE_CHECKING:
+    from procmem.guide.advice import Advice
+    from procmem.runs.record import Run
+
+_logger = logging.getLogger("procmem")
+
+
+@click.command("guide")
+@options.graph
+@click.option("--task", metavar="T", help="The task, as the user gave it.")
+@click.option("--after", multiple=True, metavar="ACTION", help="An action taken so far; repeat it in order.")
+@click.option("--run", "run_file", metavar="FILE", help="The run so far, in any format that `import` reads.")
+@click.option("--heard", metavar="TEXT", help="What the user said last.")
+@click.option("--model", metavar="M", help="Let this litellm model word the advice.")
+@click.option("--budget", type=click.IntRange(min=0), metavar="TOKENS", help="The most tokens to use.")
+@options.as_json
+def command(
+    graph: str | None,
+    task: str | None,
+    after: tuple[str, ...],
+    run_file: str | None,
+    heard: str | None,
+    model: str | None,
+    budget: int | None,
+    as_json: bool,
+) -> None:
+    """Give advice for the next step.
+
+    It exits 0 even where memory is missing or broken.
+    """
+    from procmem.guide.advice import Advice
+    from procmem.runs.record import Run, Step, join_messages
+    from procmem.runs.redaction import redact_run
+
+    try:
+        run = _last_run(run_file) if run_file else Run()
+        steps = run.steps + tuple(Step(action, heard="" if n else run.heard) for n, action in enumerate(after))
+        said = join_messages(["" if after else run.heard, heard or ""])
+        advice = _advise(graph, redact_run(Run(steps, task or run.task, heard=said)), model, budget)
+    except Exception as error:
+        _logger.warning("No advice could be given: %s", error)
+        advice = Advice()
+    if as_json:
+        say_json(vars(advice))
+    elif advice.text:
+        say(advice.text)
+    else:
+        guess = f" Possible next steps: {', '.join(advice.next[:3])}." if advice.next else ""
+        note(f"Memory has nothing sound to say here.{guess}")
+
+
+def _last_run(file: str) -> "Run":
+    from procmem.runs.readers import Skipped
+    from procmem.store.sources import read_file
+
+    last = None
+    for last in read_file(file):  # noqa: B007
+        pass
+    if last is None or isinstance(last, Skipped):
+        raise ProcmemError(str(last or f"{file} holds no run"))
+    return last
+
+
+def _advise(graph: str | None, run: "Run", model: str | None, budget: int | None) -> "Advice":
+    from procmem.guide.session import Guide
+    from procmem.store.project import Project
+    from procmem.store.settings import Settings, read_settings
+
+    project = Project.find(Path.cwd())
+    try:
+        settings = read_settings(project.root)
+    except ProcmemError as error:
+        _logger.warning("The default settings are used: %s", error)
+        settings = Settings()
+    session = Guide(project, project.choose_graph(graph, settings), settings, _logger.warning).follow(run.task)
+    for step in run.steps:
+        session.see(step)
+    if run.heard:
+        session.hear(run.heard)
+    return session.prepare(model, budget)()

@@ -1,0 +1,81 @@
+"""`procmem import`"""
+
+import logging
+import sys
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import click
+
+from procmem.cli import options
+from procmem.cli.output import note, say, say_json
+from procmem.errors import ProcmemError
+
+_MOST_WARNINGS = 20
+
+
+class Imported(NamedTuple):
+    ids: set[str]
+    new: int
+    known: int
+    skipped: list[str]
+
+    def __str__(self) -> str:
+        extras = ((self.known, "already in the log"), (len(self.skipped), "skipped"))
+        return (
+            ", ".join(
+                [
+                    f"Imported {self.new} run{'s' * (self.new != 1)}",
+                    *(f"{n} {what}" for n, what in extras if n),
+                ]
+            )
+            + "."
+        )
+
+
+def import_runs(here: options.Here, names: Iterable[str]) -> Imported:
+    from procmem.runs.readers import FORMATS, Skipped
+    from procmem.store.runlog import RunLog
+    from procmem.store.sources import read_file, run_files
+
+    log = RunLog(here.project, here.name)
+    ids: set[str] = set()
+    skipped: list[str] = []
+    new = known = 0
+    found = (item for file in run_files(names) for item in read_file(file))
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(found, label="Importing", show_pos=True, file=sys.stderr, hidden=hidden) as items:
+        for item in items:
+            if isinstance(item, Skipped):
+                skipped.append(str(item))
+            elif item.id not in ids and log.add(item):
+                new += 1
+            else:
+                known += 1
+            if not isinstance(item, Skipped):
+                ids.add(item.id)
+    for problem in skipped[:_MOST_WARNINGS]:
+        logging.getLogger("procmem").warning("Skipped %s.", problem)
+    if len(skipped) > _MOST_WARNINGS:
+        note(f"And {len(skipped) - _MOST_WARNINGS} more, which `procmem import --json` lists.")
+    if not ids:
+        raise ProcmemError("No run could be read." + ("" if skipped else f" procmem reads {FORMATS}."))
+    return Imported(ids, new, known, skipped)
+
+
+@click.command("import")
+@options.files
+@options.graph
+@options.as_json
+def command(files: tuple[str, ...], graph: str | None, as_json: bool) -> None:
+    """Add runs to the local log.
+
+    A FILE may be a folder, gzipped, or - for standard input. Its format is recognised.
+    """
+    here = options.here(graph)
+    imported = import_runs(here, files)
+    if as_json:
+        say_json({"graph": here.name, "new": imported.new, "known": imported.known, "skipped": imported.skipped})
+    else:
+        say(str(imported))
+        note(f"Next: `procmem refine --graph {here.name}` learns from them.")

@@ -1,0 +1,29 @@
+"""The options that several commands take, and the repo that they act on."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from procmem.store.project import Project
+from procmem.store.settings import Settings, read_settings
+
+graph = click.option("--graph", metavar="NAME", help="The graph; may be left out where there is one.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON for programs.")
+files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
+model = click.option("--model", metavar="M", help="Also let this litellm model propose edits.")
+branch = click.option("--branch", metavar="B", help="Commit to this branch, without checking it out.")
+no_commit = click.option("--no-commit", is_flag=True, help="Change the work tree only.")
+dry_run = click.option("--dry-run", is_flag=True, help="Say what would be learned, and leave the graph alone.")
+
+
+class Here(NamedTuple):
+    project: Project
+    name: str
+    settings: Settings
+
+
+def here(name: str | None) -> Here:
+    project = Project.find(Path.cwd())
+    settings = read_settings(project.root)
+    return Here(project, project.choose_graph(name, settings), settings)

@@ -1,0 +1,42 @@
+"""What all commands print through. Results go to stdout, and all else to stderr."""
+
+import json
+import logging
+from collections.abc import Sequence
+
+import click
+
+
+def printable(text: str) -> str:
+    """Text from runs and graphs, without the control characters that would drive the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
+def say(text: str = "", *, colour: str | None = None, bold: bool = False) -> None:
+    click.secho(printable(text), fg=colour, bold=bold or None)
+
+
+def note(text: str) -> None:
+    click.secho(printable(text), err=True)
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    cells = [[" ".join(str(cell).split()) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
+        say(
+            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip(),
+            bold=number == 0,
+        )
+
+
+class WarningHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        label = click.style(record.levelname, fg="yellow")
+        click.echo(f"{label} {printable(record.getMessage())}", err=True)

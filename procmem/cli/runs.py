@@ -1,0 +1,137 @@
+"""`procmem runs`"""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from procmem.cli import options
+from procmem.cli.output import note, say, say_json, table
+from procmem.errors import ProcmemError
+
+if TYPE_CHECKING:
+    from procmem.runs.record import Run
+    from procmem.store.runlog import RunLog
+
+_OUTCOMES = {"success": True, "failure": False, "unknown": None}
+_SHORT_ID = 12
+
+
+def _clipped(text: str, length: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def _open(graph: str | None) -> tuple[options.Here, "RunLog"]:
+    from procmem.store.runlog import RunLog
+
+    parent = click.get_current_context().parent
+    here = options.here(graph or (parent.params.get("graph") if parent else None))
+    return here, RunLog(here.project, here.name)
+
+
+def _find(log: "RunLog", wanted: str) -> "Run":
+    """A run by its id, by the id it had in its file, or by the start of its id."""
+    ids = log.ids()
+    # A name such as "1" is also the start of many ids, so a short one counts only as a name.
+    starts = (wanted, f"run-{wanted}") if len(wanted) >= 6 else ()
+    matches = [run for run_id in ids if run_id.startswith(starts) and (run := log.get(run_id))]
+    matches = matches or [run for run_id in ids if (run := log.get(run_id)) and run.name == wanted]
+    if len(matches) != 1:
+        problem = f"{len(matches)} runs match" if matches else "No run matches"
+        raise ProcmemError(f"{problem} {wanted!r}. `procmem runs` lists their ids.")
+    return matches[0]
+
+
+def _list(graph: str | None, pending: bool, as_json: bool) -> None:
+    from procmem.store.snapshot import Snapshot
+
+    here, log = _open(graph)
+    learned = Snapshot.of_head(here.project, here.name).evidence.runs
+    runs = (run for run_id in log.ids() if not (pending and run_id in learned) and (run := log.get(run_id)))
+    entries: list[dict[str, Any]] = [
+        {name: getattr(run, name) for name in ("id", "name", "task_id", "task", "time", "success", "outcome")}
+        | {"steps": len(run.steps), "pending": run.id not in learned}
+        for run in runs
+    ]
+    entries.sort(key=lambda entry: (entry["time"], entry["name"], entry["id"]))
+    if as_json:
+        say_json({"graph": here.name, "runs": entries})
+    elif entries:
+        rows = [
+            (
+                e["id"][:_SHORT_ID],
+                _clipped(e["name"], 12),
+                e["outcome"],
+                e["steps"],
+                "pending" if e["pending"] else "learned",
+                _clipped(e["task"], 50),
+            )
+            for e in entries
+        ]
+        table(("RUN", "NAME", "OUTCOME", "STEPS", "STATE", "TASK"), rows)
+    else:
+        note(f"There are no {'pending ' * pending}runs for {here.name}. `procmem import FILE` adds some.")
+
+
+_pending = click.option("--pending", is_flag=True, help="Only the runs that are not learned yet.")
+
+
+@click.group("runs", invoke_without_command=True)
+@options.graph
+@_pending
+@options.as_json
+def command(graph: str | None, pending: bool, as_json: bool) -> None:
+    """List, show and label the runs in the local log."""
+    if click.get_current_context().invoked_subcommand is None:
+        _list(graph, pending, as_json)
+
+
+@command.command("list")
+@options.graph
+@_pending
+@options.as_json
+def list_(graph: str | None, pending: bool, as_json: bool) -> None:
+    """List the runs, as `procmem runs` alone does."""
+    _list(graph, pending, as_json)
+
+
+@command.command()
+@click.argument("run_id", metavar="RUN")
+@options.graph
+@options.as_json
+def show(run_id: str, graph: str | None, as_json: bool) -> None:
+    """Show a run, step by step. With --json, in the native format."""
+    from procmem.jsontext import compact
+    from procmem.runs.naming import action_name
+
+    here, log = _open(graph)
+    run = _find(log, run_id)
+    if as_json:
+        say_json(run.to_json())
+        return
+    say(f"{run.id}: {run.outcome}", bold=True)
+    say(f"Task: {_clipped(run.task, 300)}")
+    for number, step in enumerate(run.steps, 1):
+        if step.heard:
+            say(f"     user: {_clipped(step.heard, 150)}", colour="cyan")
+        name = action_name(step, here.settings.actions)
+        detail = compact(step.args) if step.args else step.action if step.action != name else ""
+        say(f"{number:3}. {name}  {_clipped(detail, 100)}".rstrip())
+        if step.observation or step.error:
+            say(
+                f"     {'error' if step.error else 'result'}: {_clipped(step.observation, 150)}",
+                colour="red" if step.error else None,
+            )
+
+
+@command.command()
+@click.argument("run_id", metavar="RUN")
+@click.argument("outcome", type=click.Choice(list(_OUTCOMES), case_sensitive=False))
+@options.graph
+def label(run_id: str, outcome: str, graph: str | None) -> None:
+    """Say how a run ended, even after it was learned."""
+    _, log = _open(graph)
+    run = _find(log, run_id)
+    log.label(run.id, _OUTCOMES[outcome])
+    say(f"{run.id}: {outcome}")
+    note("Next: `procmem refine` learns from the label.")

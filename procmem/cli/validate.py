@@ -1,0 +1,38 @@
+"""`procmem validate`"""
+
+import logging
+import os
+from pathlib import Path
+
+import click
+
+from procmem.cli import options
+from procmem.cli.output import note, say_json
+
+
+@click.command("validate")
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[FILE]...")
+@click.option("--strict", is_flag=True, help="Exit 1 if there is a warning.")
+@options.as_json
+def command(files: tuple[Path, ...], strict: bool, as_json: bool) -> None:
+    """Warn of faults in memory files.
+
+    With no FILE, it checks all of the repo's. It exits 0 unless --strict.
+    """
+    from procmem.store.project import Project
+    from procmem.store.validation import check_file, memory_files
+
+    paths = memory_files(Project.find(Path.cwd()), files)
+    found = [(str(path) if files else os.path.relpath(path), finding) for path in paths for finding in check_file(path)]
+    if as_json:
+        fields = ("line", "rule", "message", "fix")
+        say_json({"warnings": [{"file": file} | {name: getattr(f, name) for name in fields} for file, f in found]})
+    else:
+        for file, finding in found:
+            logging.getLogger("procmem").warning("%s", finding.describe(file))
+        if found or not files:
+            note(
+                f"{len(found) or 'No'} warning{'s' * (len(found) != 1)} in {len(paths)} file{'s' * (len(paths) != 1)}."
+            )
+    if strict and found:
+        raise SystemExit(1)

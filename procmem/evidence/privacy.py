@@ -1,0 +1,196 @@
+"""Which words of a run may be committed: none that names or identifies somebody."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import pairwise
+
+from procmem.evidence import cues
+from procmem.evidence.records import Digest, StepDigest, Words
+from procmem.evidence.tracker import Tracker
+from procmem.jsontext import content_hash
+from procmem.runs.record import Run
+
+MAX_CUES = 24
+MAX_TEMPLATE = 100
+
+_PERSONAL_KEYS = frozenset(
+    """address addr alias birth birthday city country county dob email firstname fullname handle iban lastname
+    location login mail name names nickname passport phone postcode province ssn street surname town
+    username zip""".split()
+)
+# A key of only these words, and perhaps "id", holds a person: `user_id`, `assignee`; not `user_status`.
+_ROLES = frozenset(
+    """account assignee author buyer by caller client contact created customer employee for from guest holder
+    member owner passenger patient person recipient reviewer sender student to user who""".split()
+)
+_STATE_KEYS = frozenset("category class kind level mode priority result state status tier type".split())
+_HARMLESS = cues.STOP_WORDS | {"no", "not", "none", "unknown", "true", "false", "id"}
+_OBJECT_WORDS = frozenset("a all an me my our the this that these your".split())
+_STREET = r"street|st|avenue|ave|road|rd|lane|ln|drive|boulevard|blvd|way|court|terrace|place|square"
+_INTRODUCED = re.compile(
+    r"\b(?:name is|name's|call me|live (?:at|in|on)|address is|(?:id|username|login) is|mrs?\.?|ms\.?|dr\.?):? "
+    r"((?:[\w'-]{1,30} ?){1,3})"
+    rf"|\b\d{{1,5}} ((?:[^\W\d]{{1,20}} ){{1,3}})(?:{_STREET})\b"
+    r"|(?<![\w.+-])([\w.+-]{1,64})@\w"
+    r"|[/\\](?:home|users)[/\\]([\w.-]{1,40})",
+    re.IGNORECASE,
+)
+_LABELLED_LINE = re.compile(r"""([A-Za-z][\w -]{0,29})['"]?[:=] ?['"]?([^\n,;:='"]{1,80})""")
+_QUOTED = re.compile(r"""(?<!\w)'[^']*'(?!\w)|"[^"]*"|`[^`]*`""")
+_PIECE = re.compile(r"<\w+>|[\w@#$~/\\](?:[\w@#$~./\\:+,-]*[\w/])?|[.!?:\n]")
+
+
+def _is_personal(keys: Words) -> bool:
+    words = [word.removesuffix("s") if word[:-1] in _ROLES else word for word in cues.name_words(keys[-1])]
+    in_address = any("address" in key.lower() for key in keys[:-1])
+    return (
+        in_address or bool(_PERSONAL_KEYS & set(words)) or (bool(_ROLES & set(words)) and set(words) <= _ROLES | {"id"})
+    )
+
+
+class Vocabulary:
+    """What some runs show about their words: which are ordinary, and which are somebody's.
+
+    A cue is kept if it stands in two runs and each of its words is ordinary: written in lower case
+    somewhere, and never seen as a personal value. Frequency alone is not enough, since one
+    customer may turn up in many runs.
+    """
+
+    def __init__(self, private_words: Iterable[str] = (), committed: Iterable[Digest] = ()) -> None:
+        self._forbidden = {word for phrase in private_words for word in cues.name_words(phrase)}
+        self._personal: set[str] = set()
+        self._interface: set[str] = set()
+        self._ordinary: set[str] = set()
+        self._runs_with: Counter[str] = Counter()
+        self._committed = {cue for run in committed for cue in _cues_in(run)}
+
+    def is_forbidden(self, word: str) -> bool:
+        return word in self._forbidden
+
+    def is_private(self, word: str) -> bool:
+        """For a word in lower case. The words of action and argument names are committed in any case."""
+        return word in self._forbidden or (word in self._personal and word not in self._interface)
+
+    def study(self, run: Run, actions: Iterable[str]) -> Digest:
+        """Take in a run's words, and give its raw digest, which `clean` makes fit to commit."""
+        tracker = Tracker(run.task)
+        steps = tuple(tracker.digest(step, action) for step, action in zip(run.steps, actions, strict=True))
+        for message in (run.task, run.heard, *(step.heard for step in run.steps)):
+            self._study_text(message)
+        for step, digest in zip(run.steps, steps, strict=True):
+            self._interface.update(cues.name_words(" ".join((digest.action, *digest.args))))
+            self._study_fields(step.args)
+            if (data := cues.parsed(step.observation)) is None:
+                self._study_text(step.observation)
+            else:
+                self._study_fields(data)
+        raw = Digest(
+            run.id,
+            content_hash(run.task_id, 12),
+            steps,
+            tracker.task,
+            run.success,
+            run.score,
+            run.agent,
+            run.time,
+        )
+        self._runs_with.update(_cues_in(raw))
+        return raw
+
+    def _note_personal(self, value: str) -> None:
+        self._personal.update(word for word in cues.name_words(value[:200]) if word not in _HARMLESS)
+
+    def _study_text(self, text: str) -> None:
+        text = text[: cues.MAX_READ]
+        words = [*cues.plain_words(text), ("", True)]
+        for (word, opens), (following, _) in pairwise(words):
+            # "Cancel my flight" opens with a verb; "Mia here" does not.
+            if word.islower() or (not word.istitle() and len(word) <= 4) or (opens and following in _OBJECT_WORDS):
+                self._ordinary.update(cues.name_words(word.lower()))
+        for match in _INTRODUCED.finditer(text):
+            named = re.split(r"\b(?:and|but|i)\b|\d{3}\s", match[match.lastindex or 0], flags=re.IGNORECASE)
+            self._note_personal(named[0] or named[-1])
+        if ":" in text or "=" in text:
+            for key, value in _LABELLED_LINE.findall(text):
+                if value.count(" ") < 4 and _is_personal((" ".join(key.split()[-2:]),)):
+                    self._note_personal(value)
+
+    def _study_fields(self, data: object) -> None:
+        for keys, value in cues.values(data, 10 * cues.MAX_VALUES):
+            key = keys[-1] if keys else ""
+            if not key.istitle():
+                self._ordinary.update(cues.name_words(key))
+            if not isinstance(value, str):
+                continue
+            if (keys and _is_personal(keys)) or (value.isalpha() and key.lower().endswith(("_id", "_ids"))):
+                self._note_personal(value)
+            elif _STATE_KEYS & set(cues.name_words(key)):
+                self._ordinary.update(cues.name_words(value[:40]))
+            elif value.islower() and value.isidentifier() and not cues.is_id(value):
+                self._ordinary.update(cues.name_words(value))
+            elif not cues.is_id(value) or "@" in value:
+                self._study_text(value)
+
+    def _is_ordinary(self, word: str) -> bool:
+        return word in _HARMLESS or word in self._ordinary or word in self._interface
+
+    def _allows(self, cue: str) -> bool:
+        if cue.startswith("said:"):
+            return True
+        words = cues.name_words(cue.rpartition(":")[2])
+        if any(map(self.is_private, words)):
+            return False
+        return cue in self._committed or (self._runs_with[cue] > 1 and all(map(self._is_ordinary, words)))
+
+    def _kept(self, found: Words) -> Words:
+        return tuple(filter(self._allows, found))[:MAX_CUES]
+
+    def clean(self, raw: Digest) -> Digest:
+        steps = tuple(self._clean_step(step) for step in raw.steps)
+        return raw._replace(cues=self._kept(raw.cues), steps=steps, agent=re.sub(r"\S+@\S+", "<id>", raw.agent[:80]))
+
+    def _clean_step(self, step: StepDigest) -> StepDigest:
+        return step._replace(
+            heard=None if step.heard is None else self._kept(step.heard),
+            unused=self._kept(step.unused),
+            result=self._kept(step.result),
+            error=None if step.error is None else self.template(step.error),
+        )
+
+    def template(self, error: str) -> str:
+        """An error message with nothing left in it that belongs to one run."""
+        masked = self.mask(_QUOTED.sub("<text>", error)).replace('"', "'")
+        masked = " ".join("".join(c if c.isprintable() else " " for c in masked).split()).rstrip(".!?:= ")
+        return masked if len(masked) <= MAX_TEMPLATE else masked[:MAX_TEMPLATE].rpartition(" ")[0] + " …"
+
+    def mask(self, text: str) -> str:
+        """The text with its numbers, ids, paths and names replaced by placeholders."""
+        opens = True
+
+        def replacement(match: re.Match[str]) -> str:
+            nonlocal opens
+            piece, was_opening = match[0], opens
+            opens = piece in ".!?:\n"
+            if opens or piece.startswith("<"):
+                return piece
+            if any(map(str.isdigit, piece)):
+                return "<id>" if any(map(str.isalpha, piece)) else "<n>"
+            if re.search(r"[@/\\]|\w\.\w", piece):
+                return "<id>" if "@" in piece else "<path>"
+            words = cues.name_words(piece)
+            if any(map(self.is_private, words)):
+                return "<name>"
+            if not piece[0].isupper() or all(map(self._is_ordinary, words)) or piece.endswith(("Error", "Exception")):
+                return piece
+            before_a_name = text[match.end() + 1 : match.end() + 2].isupper()
+            return piece if was_opening and not before_a_name and not cues.is_id(piece) else "<name>"
+
+        return re.sub(r"(<\w+>)(?: \1)+", r"\1", _PIECE.sub(replacement, text))
+
+
+def _cues_in(run: Digest) -> set[str]:
+    return {
+        *run.cues,
+        *(cue for step in run.steps for cue in (*(step.heard or ()), *step.unused, *step.result)),
+    }

@@ -1,0 +1,167 @@
+"""Evidence: immutable digests of runs, and the JSON Lines files that hold them."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from procmem.errors import ProcmemError
+from procmem.jsontext import Json, compact, content_hash, encode
+from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
+
+Words = tuple[str, ...]
+# A node's id, or an edge's source, target and key.
+Element = tuple[str, ...]
+
+
+class StepDigest(NamedTuple):
+    action: str
+    args: Words = ()
+    # Cues of what the user said just before; None if they said nothing.
+    heard: Words | None = None
+    # Cues of the ids that had come up and had not been used yet.
+    unused: Words = ()
+    # Each argument whose value came from an earlier result, with the action that gave it.
+    inputs: tuple[tuple[str, str], ...] = ()
+    # The arguments that differ from those of the last call of this action, if that call failed.
+    changed: Words = ()
+    result: Words = ()
+    # The masked error message; None if the step did not fail.
+    error: str | None = None
+    reward: float = 0.0
+
+
+class Digest(NamedTuple):
+    id: str
+    task: str
+    steps: tuple[StepDigest, ...]
+    cues: Words = ()
+    success: bool | None = None
+    score: float | None = None
+    agent: str = ""
+    time: str = ""
+
+
+class Batch(NamedTuple):
+    """What one refinement added to the evidence."""
+
+    # One more than that of any batch before it. It orders labels and graph changes without a clock.
+    generation: int
+    runs: tuple[Digest, ...] = ()
+    labels: tuple[tuple[str, bool | None], ...] = ()
+    # How the graph differs from that of the batches before. What else goes missing, a person deleted.
+    added: tuple[Element, ...] = ()
+    removed: tuple[Element, ...] = ()
+
+
+class Evidence:
+    """The union of some batches: each run once, with its latest label, oldest first."""
+
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        self.batches = sorted(batches, key=lambda batch: batch.generation)
+        self.generation = max((batch.generation for batch in self.batches), default=0)
+        runs: dict[str, Digest] = {}
+        for batch in self.batches:
+            for run in batch.runs:
+                if run.id not in runs or runs[run.id].success is None:
+                    runs[run.id] = run
+        for batch in self.batches:
+            for run_id, success in batch.labels:
+                if run_id in runs:
+                    runs[run_id] = runs[run_id]._replace(success=success)
+        self.runs = runs
+
+    def elements(self) -> set[Element]:
+        """The nodes and edges that the refinements left in the graph."""
+        changes = [(b.generation, False, element) for b in self.batches for element in b.removed]
+        changes += [(b.generation, True, element) for b in self.batches for element in b.added]
+        latest = {element: added for _, added, element in sorted(changes)}
+        return {element for element, added in latest.items() if added}
+
+
+def write_batch(batch: Batch) -> bytes:
+    header = {"format_version": FORMAT_VERSION, "kind": "evidence", "generation": batch.generation}
+    lines: list[Json] = [header]
+    lines += [{name: sorted(elements)} for name in ("added", "removed") if (elements := getattr(batch, name))]
+    lines += [{"label": run_id, "success": success} for run_id, success in sorted(batch.labels)]
+    lines += [_run_to_json(run) for run in batch.runs]
+    return encode("".join(compact(line) + "\n" for line in lines))
+
+
+def batch_name(data: bytes) -> str:
+    return f"{content_hash(data)}.jsonl"
+
+
+def _run_to_json(run: Digest) -> Json:
+    known = {name: getattr(run, name) for name in ("agent", "time", "success", "score")}
+    return {
+        "run": run.id,
+        "task": run.task,
+        **{name: value for name, value in known.items() if value not in (None, "")},
+        "cues": " ".join(run.cues),
+        "steps": [_step_to_json(step) for step in run.steps],
+    }
+
+
+def _step_to_json(step: StepDigest) -> Json:
+    entry: Json = {}
+    for name, value in step._asdict().items():
+        if value or (name in ("heard", "error") and value is not None):
+            entry[name] = dict(value) if name == "inputs" else " ".join(value) if type(value) is tuple else value
+    return entry
+
+
+def read_batch(data: bytes, file: str) -> Batch:
+    generation, runs, labels = None, [], []
+    elements: dict[str, list[Element]] = {"added": [], "removed": []}
+    for number, line in enumerate(data.splitlines(), 1):
+        if not line.strip():
+            continue
+        try:
+            entry = json.loads(line)
+            if is_newer(entry.get("format_version")):
+                raise ProcmemError(f"{file}:{number}: the file has format {entry['format_version']}, but {UPGRADE}.")
+            if "generation" in entry:
+                generation = int(entry["generation"])
+            elif "label" in entry:
+                labels.append((str(entry["label"]), _outcome(entry["success"])))
+            elif "run" in entry:
+                runs.append(_run_from_json(entry))
+            for name, found in elements.items():
+                found += [tuple(map(str, element)) for element in entry.get(name, ())]
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError) as error:
+            raise ProcmemError(f"{file}:{number}: not an evidence record ({error}). Restore it from git.") from None
+    if generation is None:
+        raise ProcmemError(f"{file}:1: the evidence header is missing. Restore the file from git.")
+    return Batch(generation, tuple(runs), tuple(labels), tuple(elements["added"]), tuple(elements["removed"]))
+
+
+def _outcome(value: object) -> bool | None:
+    if value is None or isinstance(value, bool):
+        return value
+    raise ValueError("`success` is not true, false or null")
+
+
+def _run_from_json(entry: Json) -> Digest:
+    return Digest(
+        str(entry["run"]),
+        str(entry["task"]),
+        tuple(_step_from_json(step) for step in entry["steps"]),
+        tuple(entry["cues"].split()),
+        _outcome(entry.get("success")),
+        float(entry["score"]) if "score" in entry else None,
+        str(entry.get("agent", "")),
+        str(entry.get("time", "")),
+    )
+
+
+def _step_from_json(entry: Json) -> StepDigest:
+    words: dict[str, Any] = {
+        name: tuple(entry[name].split()) for name in ("args", "heard", "unused", "changed", "result") if name in entry
+    }
+    return StepDigest(
+        str(entry["action"]),
+        inputs=tuple((name, str(action)) for name, action in entry.get("inputs", {}).items()),
+        error=str(entry["error"]) if "error" in entry else None,
+        reward=float(entry.get("reward", 0)),
+        **words,
+    )

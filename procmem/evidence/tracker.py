@@ -1,0 +1,124 @@
+"""Turns the steps of a run into digests as they come, for learning and for advising alike."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from procmem.evidence import cues
+from procmem.evidence.records import StepDigest, Words
+from procmem.runs.record import Step
+
+# Only so many of the latest ids are followed, which keeps a step's cost flat in a long run.
+_MAX_IDS = 1000
+_MAX_LISTS = 12
+_ERROR_LINE = re.compile(r"error|fatal|fail|exception|denied|not found|no such|cannot|invalid|rejected", re.IGNORECASE)
+_ERROR_WRAPPING = re.compile(r"</?\w+>(?:-?\d+</returncode>)?|^exit code:? -?\d+", re.IGNORECASE | re.MULTILINE)
+
+
+class Tracker:
+    """Follows which ids a run has met and used. Its digests are raw: see `Vocabulary` for what may be kept."""
+
+    def __init__(self, task: str) -> None:
+        self.task = cues.text_cues(task)
+        self.heard: Words | None = None
+        self._said: dict[str, str] = {}
+        self._given_by: dict[str, str] = {}
+        self._used: dict[str, None] = {}
+        self._lists: dict[str, set[str]] = {}
+        self._fresh_lists: set[str] = set()
+        self._failed_args: dict[str, Any] = {}
+        self._note_said(task)
+
+    def hear(self, message: str) -> None:
+        self.heard = cues.unique((*cues.text_cues(message), *(self.heard or ())))[:200]
+        self._note_said(message)
+
+    def _note_said(self, message: str) -> None:
+        for token in cues.TOKEN.findall(message[: cues.MAX_READ]):
+            if cues.is_id(token) and token not in self._used:
+                self._said[token] = cues.shape(token)
+        _trim(self._said, _MAX_LISTS)
+
+    def unused(self) -> Words:
+        """`said:SHAPE` for ids that the user gave; `new:KEY` and `more:KEY` for lists of ids in results."""
+        found = {f"said:{shape}" for shape in self._said.values()}
+        for key, ids in self._lists.items():
+            used = sum(id_ in self._used for id_ in ids)
+            if 0 < used < len(ids):
+                found.add(f"more:{key}")
+            elif not used and key in self._fresh_lists:
+                found.add(f"new:{key}")
+        return tuple(sorted(found))
+
+    def digest(self, step: Step, action: str) -> StepDigest:
+        if step.heard:
+            self.hear(step.heard)
+        heard, self.heard, unused = self.heard, None, self.unused()
+        args = step.args if isinstance(step.args, dict) else {}
+        args = {name: args[name] for name in sorted(args) if re.fullmatch(r"[A-Za-z_][A-Za-z_-]{0,39}\d?", name)}
+        inputs = self._use(args)
+        failed = self._failed_args.pop(action, None)
+        changed = () if failed is None else tuple(name for name in args if args[name] != failed.get(name))
+        if step.error:
+            self._failed_args[action] = args
+        data = cues.parsed(step.observation)
+        fields = [] if data is None else cues.values(data)
+        self._note_given(action, fields)
+        return StepDigest(
+            action,
+            tuple(args),
+            heard,
+            unused,
+            inputs,
+            changed,
+            cues.result_cues(step.observation, fields),
+            _error_line(step.observation, fields, args) if step.error else None,
+            step.reward or 0.0,
+        )
+
+    def _use(self, args: dict[str, Any]) -> tuple[tuple[str, str], ...]:
+        inputs: dict[str, str] = {}
+        for name, argument in args.items():
+            for _, value in cues.values(argument):
+                if isinstance(value, str) and cues.is_id(value):
+                    said = self._said.pop(value, None)
+                    if value in self._given_by and not said:
+                        inputs.setdefault(name, self._given_by[value])
+                    self._used[value] = None
+        _trim(self._used, _MAX_IDS)
+        return tuple(inputs.items())
+
+    def _note_given(self, action: str, fields: list[tuple[Words, Any]]) -> None:
+        lists = defaultdict(set)
+        for keys, value in fields:
+            if keys and isinstance(value, str) and cues.is_id(value):
+                lists["_".join(cues.name_words(keys[-1]))].add(value)
+                if value not in self._used:
+                    self._given_by.setdefault(value, action)
+        fresh = {key: ids for key, ids in lists.items() if len(ids) > 1}
+        self._fresh_lists = set(fresh)
+        self._lists = {key: ids for key, ids in self._lists.items() if key not in fresh} | fresh
+        _trim(self._lists, _MAX_LISTS)
+        _trim(self._given_by, _MAX_IDS)
+
+
+def _trim(table: dict[str, Any], size: int) -> None:
+    while len(table) > size:
+        del table[next(iter(table))]
+
+
+def _error_line(observation: str, fields: list[tuple[Words, Any]], args: dict[str, Any]) -> str:
+    """The sentence of a failed step's result that says what went wrong, with its own arguments masked."""
+    messages = [value for keys, value in fields if isinstance(value, str) and {"error", "message"} & set(keys)]
+    text = max(messages, key=len) if messages else observation
+    if len(text) > cues.MAX_READ:
+        text = f"{text[: cues.MAX_READ // 2]}\n{text[-cues.MAX_READ // 2 :]}"
+    lines = [line.strip() for line in _ERROR_WRAPPING.sub("", text).split("\n") if any(map(str.isalpha, line))]
+    if "Traceback (most recent call last)" in text:
+        lines.reverse()
+    line = next((line for line in lines if _ERROR_LINE.search(line)), lines[-1] if lines else "")
+    line = re.sub(r"^(?:(?:error|fatal|E)\b[:!\s]*)+", "", line.lstrip("!= "), flags=re.IGNORECASE)
+    for name, value in args.items():
+        if isinstance(value, str) and 2 < len(value) < 60 and value.lower() not in cues.STOP_WORDS:
+            line = re.sub(rf"(?<![\w<]){re.escape(value)}(?![\w>])", f"<{name}>", line)
+    return re.split(r"(?<=\w\w\w)[.!?]\s|(?<=>)[.!?]\s", line)[0][:300]

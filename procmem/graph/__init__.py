@@ -1,0 +1,1 @@
+"""Node-link graphs: reading, writing, checking, editing and merging. Pure."""

@@ -1,0 +1,67 @@
+"""Everything that `validate` checks in a graph file."""
+
+from dataclasses import replace
+
+from procmem import schema
+from procmem.graph.findings import Finding
+from procmem.graph.model import END, START, TEXTS, Graph, text_of
+from procmem.graph.reader import Reading, read_graph
+from procmem.jsontext import Json
+from procmem.runs.redaction import holds_secret, redact
+
+
+def check_graph(data: bytes) -> list[Finding]:
+    reading = read_graph(data)
+    if reading.document is not None:
+        _check_schema(reading)
+        if reading.graph.is_procedure:
+            _check_paths(reading)
+    # A finding may quote the file, and warnings end up in CI logs.
+    found = [finding._replace(message=redact(finding.message)) for finding in reading.findings.found]
+    return sorted(found + check_secrets(reading.findings.text))
+
+
+def check_secrets(text: str) -> list[Finding]:
+    if not holds_secret(text):
+        return []
+    fix = "delete it, and revoke it if it was ever committed"
+    return [
+        Finding(number, "secret", "this line seems to hold a secret", fix)
+        for number, line in enumerate(text.split("\n"), 1)
+        if holds_secret(line)
+    ]
+
+
+def _check_schema(reading: Reading) -> None:
+    # The reader has already spoken of the flags and of where the edges stand.
+    document = {"nodes": [], "edges": [], **(reading.document or {}), "directed": True, "multigraph": True}
+    name = "edges" if document["edges"] or "links" not in document else "links"
+    document["edges"] = document[name]
+    for fault in schema.faults("graph", document):
+        path = (name, *fault.path[1:]) if fault.path[:1] == ("edges",) else fault.path
+        reading.findings.add(path, "schema", str(fault), "correct it to fit graph.schema.json")
+
+
+def _check_paths(reading: Reading) -> None:
+    graph, findings = reading.graph, reading.findings
+    if missing := [node for node in (START, END) if node not in graph.nodes]:
+        message = f"there is no {' and no '.join(missing)} node"
+        findings.add(("nodes",), "skeleton", message, "add START and END, of type STATE")
+    if START in graph.nodes:
+        for node in graph.unreachable():
+            message = f"no path leads from START to {node}"
+            findings.add(reading.places[node], "unreachable", message, "add an edge to it, or delete it")
+    if END in graph.nodes:
+        for node in graph.dead_ends():
+            message = f"no path leads from {node} to END"
+            findings.add(reading.places[node], "no-way-to-end", message, "add an edge that leads on from it")
+
+
+def without_secrets(graph: Graph) -> Graph:
+    """The graph as it may be shown or sent, should a person have written a secret into it."""
+
+    def clean(attributes: Json) -> Json:
+        return attributes | {name: redact(text) for name in TEXTS if (text := text_of(attributes, name))}
+
+    nodes = {node: clean(attributes) for node, attributes in graph.nodes.items()}
+    return replace(graph, nodes=nodes, edges={edge: clean(attributes) for edge, attributes in graph.edges.items()})

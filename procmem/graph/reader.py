@@ -1,0 +1,202 @@
+"""The one reader of graph files. It keeps all it can, and says what it could not."""
+
+import json
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from procmem.errors import ProcmemError
+from procmem.graph.findings import Finding, Findings
+from procmem.graph.markers import first_marker_line, our_side
+from procmem.graph.model import NODE_TYPES, ORIGINS, RELATIONS, EdgeId, Graph, text_of
+from procmem.jsontext import TOO_DEEP, Json, JsonPath, content_hash, too_deep
+from procmem.schema import UPGRADE, is_newer
+
+# A learned graph is tens of kilobytes; one of 10,000 nodes is about 10 MB.
+MAX_BYTES = 64 * 2**20
+
+_KNOWN_KEYS = ("directed", "multigraph", "graph", "nodes", "edges", "links")
+_SPELLINGS = {
+    name: {value.lower(): value for value in values}
+    for name, values in (("type", NODE_TYPES), ("relation", RELATIONS), ("origin", ORIGINS))
+}
+_RUN_FMT = "run `procmem fmt`"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The sound part of a graph file, and where each piece of it stood."""
+
+    graph: Graph
+    findings: Findings
+    document: Json | None = None
+    places: dict[str | EdgeId, JsonPath] = field(default_factory=dict)
+
+    @property
+    def damage(self) -> list[Finding]:
+        return [finding for finding in self.findings.found if finding.damage]
+
+    def whole(self, file: str) -> Graph:
+        """The graph, if nothing of the file is missing from it."""
+        if self.damage:
+            details = "\n".join(f"  {finding.describe(file)}" for finding in self.damage[:10])
+            raise ProcmemError(f"{file} cannot be read whole, so it was left as it is:\n{details}")
+        return self.graph
+
+
+def read_graph(data: bytes) -> Reading:
+    findings = Findings("")
+    document = _parse(data, findings)
+    if document is None:
+        return Reading(Graph(), findings)
+    meta = document.get("graph") or {}
+    if not isinstance(meta, dict):
+        findings.add(("graph",), "unreadable", "`graph` is not an object", "make it one", damage=True)
+        meta = {}
+    if is_newer(version := meta.get("format_version")):
+        path = ("graph", "format_version")
+        findings.add(path, "newer-format", f"the file has format {version}", UPGRADE, damage=True)
+        return Reading(Graph(), findings)
+    extra = {key: value for key, value in document.items() if key not in _KNOWN_KEYS}
+    reading = Reading(Graph(meta, extra=extra), findings, document)
+    _check_flags(document, findings)
+    _read_nodes(document, reading)
+    _read_edges(document, reading)
+    return reading
+
+
+def _parse(data: bytes, findings: Findings) -> Json | None:
+    def damaged(line: int, rule: str, message: str, fix: str) -> None:
+        findings.found.append(Finding(line, rule, message, fix, damage=True))
+
+    if len(data) > MAX_BYTES:
+        damaged(1, "too-large", f"the file is over {MAX_BYTES >> 20} MB", "split it into several graphs")
+        return None
+    twins: list[tuple[Json, str]] = []
+
+    def note_twins(pairs: list[tuple[str, Any]]) -> Json:
+        result = dict(pairs)
+        if len(result) < len(pairs):
+            twins.append((result, Counter(key for key, _ in pairs).most_common(1)[0][0]))
+        return result
+
+    try:
+        findings.text = data.decode("utf-8-sig")
+        if line := first_marker_line(findings.text):
+            damaged(line, "conflict-markers", "git left a merge conflict here", "keep one side of each")
+            findings.text = our_side(findings.text)
+        document = json.loads(findings.text, object_pairs_hook=note_twins, parse_float=_finite, parse_constant=_finite)
+        if too_deep(document):
+            raise RecursionError
+    except UnicodeDecodeError as error:
+        damaged(data.count(b"\n", 0, error.start) + 1, "unreadable", "not UTF-8 text", "save it as UTF-8")
+    except RecursionError:
+        damaged(1, "too-large", TOO_DEEP, "flatten them")
+    except ValueError as error:
+        if not findings.found:
+            line = getattr(error, "lineno", 1)
+            damaged(line, "unreadable", f"not JSON ({error})", "correct it, or restore the file from git")
+    else:
+        for holder, key in twins:
+            path = (*(_path_to(holder, document) or ()), key)
+            findings.add(path, "twin-key", f"the key {key!r} stands twice", "keep one", damage=True)
+        if isinstance(document, dict):
+            return document
+        damaged(1, "unreadable", "not a node-link graph", "write an object with `nodes` and `edges`")
+    return None
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a JSON number")
+    return number
+
+
+def _path_to(wanted: Json, value: object) -> JsonPath | None:
+    if value is wanted:
+        return ()
+    if isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            if (path := _path_to(wanted, child)) is not None:
+                return (key, *path)
+    return None
+
+
+def _check_flags(document: Json, findings: Findings) -> None:
+    if document.get("directed", True) is not True:
+        fix = 'point each edge the way it runs, and set "directed": true'
+        findings.add(("directed",), "undirected", "the graph is not directed", fix, damage=True)
+    for flag in ("directed", "multigraph"):
+        if flag not in document or (flag == "multigraph" and document[flag] is not True):
+            findings.add((flag,), "flags", f"`{flag}` is not set; it was read as true", _RUN_FMT)
+
+
+def _id(value: object) -> str | None:
+    return str(value) if type(value) in (str, int) else None
+
+
+def _attributes(entry: Json, identity: tuple[str, ...], graph: Graph) -> Json:
+    attributes = {name: value for name, value in entry.items() if name not in identity}
+    if graph.meta.get("kind") == "procedure":
+        for name, spellings in _SPELLINGS.items():
+            if usual := spellings.get(text_of(attributes, name).lower()):
+                attributes[name] = usual
+    if type(entry.get(identity[-1])) is int:
+        attributes[identity[-1]] = entry[identity[-1]]
+    return attributes
+
+
+def _read_nodes(document: Json, reading: Reading) -> None:
+    findings, nodes = reading.findings, reading.graph.nodes
+    if not isinstance(document.get("nodes"), list):
+        findings.add(("nodes",), "unreadable", "there is no list of `nodes`", "add one", damage=True)
+        return
+    for index, entry in enumerate(document["nodes"]):
+        path = ("nodes", index)
+        node = _id(entry.get("id")) if isinstance(entry, dict) else None
+        if node is None:
+            findings.add(path, "unreadable", "a node has no text or integer `id`", "give it one", damage=True)
+        else:
+            _keep(node, _attributes(entry, ("id",), reading.graph), nodes, path, reading)
+
+
+def _read_edges(document: Json, reading: Reading) -> None:
+    findings, graph = reading.findings, reading.graph
+    names = [name for name in ("edges", "links") if name in document]
+    if not names or not all(isinstance(document[name], list) for name in names):
+        cause = "this is adjacency format" if "adjacency" in document else "there is no list of `edges`"
+        fix = 'write the edges as a list under "edges", as networkx.node_link_data does'
+        findings.add(tuple(names[:1]), "no-edges", cause, fix, damage=True)
+        return
+    if "links" in names:
+        where = "both `edges` and `links`; both were read" if len(names) == 2 else "`links`, not `edges`"
+        findings.add(("links",), "links", f"edges stand under {where}", _RUN_FMT)
+    for name in names:
+        for index, entry in enumerate(document[name]):
+            path = (name, index)
+            ends = [_id(entry.get(end)) if isinstance(entry, dict) else None for end in ("source", "target")]
+            source, target = ends
+            if source is None or target is None or _id(entry.get("key", "")) is None:
+                message = "an edge has no text or integer `source`, `target` or `key`"
+                findings.add(path, "unreadable", message, "give it one", damage=True)
+            elif missing := [end for end in (source, target) if end not in graph.nodes]:
+                message = f"the edge {source} -> {target} names {missing[0]!r}, which is not a node"
+                findings.add(path, "hanging-edge", message, "add that node or delete the edge", damage=True)
+            else:
+                attributes = _attributes(entry, ("source", "target", "key"), graph)
+                default = text_of(attributes, "relation") or "LEADS_TO"
+                edge = EdgeId(source, target, str(entry.get("key", default)))
+                if "key" not in entry and graph.edges.get(edge, attributes) != attributes:
+                    edge = edge._replace(key=f"{default}-{content_hash(attributes, 6)}")
+                _keep(edge, attributes, graph.edges, path, reading)
+
+
+def _keep(key: str | EdgeId, attributes: Json, kept: dict[Any, Json], path: JsonPath, reading: Reading) -> None:
+    if key not in kept:
+        kept[key], reading.places[key] = attributes, path
+        return
+    differs = kept[key] != attributes
+    fix = "join the two, or rename one" if differs else _RUN_FMT
+    noun = "edge" if isinstance(key, EdgeId) else "node"
+    reading.findings.add(path, "twin-id", f"the {noun} {key} stands twice", fix, damage=differs)

@@ -1,0 +1,1 @@
+"""One advice under one budget."""

@@ -1,0 +1,72 @@
+"""JSON as procmem reads, writes and hashes it."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+Json = dict[str, Any]
+JsonPath = tuple[str | int, ...]
+
+# Real graphs and tool arguments nest under ten deep; Python's own recursion gives out near 1,000.
+MAX_DEPTH = 64
+TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def indented(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+
+
+def encode(text: str) -> bytes:
+    """UTF-8, with a lone surrogate written as the escape that JSON reads back."""
+    return text.encode("utf-8", "backslashreplace")
+
+
+def content_hash(value: object, length: int = 16) -> str:
+    """A short name for bytes or a JSON value, whatever the order of its keys."""
+    data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode()
+    return hashlib.sha256(data).hexdigest()[:length]
+
+
+def too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for item in level
+            for child in (item.values() if isinstance(item, dict) else item if isinstance(item, list) else ())
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def line_numbers(text: str) -> dict[JsonPath, int]:
+    """The line on which each value of a valid JSON text starts."""
+    lines: dict[JsonPath, int] = {}
+    path: list[str | int] = []
+    line, awaits_key = 1, False
+    for token in re.findall(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{},\n]|[^\s\[\]{},:"]+', text):
+        if token == "\n":
+            line += 1
+        elif token in ("}", "]"):
+            path.pop()
+            awaits_key = False
+        elif token == ",":
+            if isinstance(path[-1], int):
+                path[-1] += 1
+            else:
+                awaits_key = True
+        elif awaits_key:
+            path[-1], awaits_key = json.loads(token), False
+        else:
+            lines[tuple(path)] = line
+            if token in ("{", "["):
+                awaits_key = token == "{"
+                path.append("" if awaits_key else 0)
+    return lines

@@ -1,0 +1,63 @@
+"""The local record of every model call: its tokens, cost and time."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from procmem.jsontext import Json, compact, encode
+from procmem.store.files import append_line
+from procmem.store.project import Project
+from procmem.store.runlog import events
+
+_FILE = "calls.jsonl"
+
+
+@dataclass(frozen=True)
+class Call:
+    role: str
+    model: str
+    graph: str
+    time: str
+    seconds: float
+    input_tokens: int = 0
+    output_tokens: int = 0
+    # In US dollars. None where the price is not known, which is not the same as free.
+    cost: float | None = None
+    failed: bool = False
+
+
+def record(project: Project, call: Call) -> None:
+    try:
+        append_line(project.local_path(_FILE), encode(compact(asdict(call))))
+    except OSError as error:
+        logging.getLogger("procmem").warning("The cost of a model call could not be recorded: %s", error)
+
+
+def recorded(project: Project) -> list[Call]:
+    return [Call(**event) for event in events(project.local / _FILE)]
+
+
+def totals(calls: Sequence[Call]) -> Json:
+    return {
+        "calls": len(calls),
+        "failed": sum(call.failed for call in calls),
+        "input_tokens": sum(call.input_tokens for call in calls),
+        "output_tokens": sum(call.output_tokens for call in calls),
+        "seconds": round(sum(call.seconds for call in calls), 2),
+        "known_cost": round(sum(call.cost or 0 for call in calls), 6),
+        "unpriced_calls": sum(call.cost is None and not call.failed for call in calls),
+    }
+
+
+def summary(calls: Sequence[Call]) -> str:
+    if not calls:
+        return "no model calls"
+    total = totals(calls)
+    price = f"${total['known_cost']:.4f}"
+    if total["unpriced_calls"]:
+        price = f"{price} and {total['unpriced_calls']} at an unknown price" if total["known_cost"] else "price unknown"
+    failed = f" ({total['failed']} failed)" if total["failed"] else ""
+    return (
+        f"{len(calls)} model call{'s' * (len(calls) > 1)}{failed}, {total['input_tokens']} tokens in and "
+        f"{total['output_tokens']} out, {total['seconds']:.1f} s, {price}"
+    )

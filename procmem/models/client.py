@@ -1,0 +1,97 @@
+"""One model, through litellm, with a deadline and a record of what each call cost."""
+
+import os
+import threading
+import time
+from concurrent.futures import Future
+from functools import cache
+from typing import Any
+
+from procmem.errors import ProcmemError
+from procmem.models import calls
+from procmem.runs.redaction import redact
+from procmem.store.project import Project
+
+
+class TooLong(ProcmemError):
+    """The request does not fit the model's context window."""
+
+
+@cache
+def _litellm() -> Any:
+    # Left to itself, litellm fetches a price list, loads .env files and prints banners to stdout.
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    try:
+        import litellm
+    except ImportError:
+        raise ProcmemError('A model needs litellm. In a clone of procmem, run: pip install ".[llm]"') from None
+    litellm.suppress_debug_info = True
+    return litellm
+
+
+class Model:
+    def __init__(self, name: str, role: str, project: Project, graph: str, timeout: float) -> None:
+        self.name, self._role, self._project, self._graph, self._timeout = name, role, project, graph, timeout
+        self.calls: list[calls.Call] = []
+
+    def context_window(self) -> int | None:
+        known = _litellm().model_cost
+        about = known.get(self.name) or known.get(self.name.partition("/")[2]) or {}
+        window: int | None = about.get("max_input_tokens")
+        return window
+
+    def ask(self, prompt: str, max_tokens: int, schema: object = None) -> str:
+        """With `schema`, JSON of that form is asked for."""
+        litellm = _litellm()
+        request: dict[str, Any] = {
+            "model": self.name,
+            "messages": [{"role": "user", "content": redact(prompt)}],
+            "max_tokens": max_tokens,
+            "temperature": 0,
+            "timeout": self._timeout,
+            "num_retries": 0,
+            "drop_params": True,
+        }
+        if schema:
+            request["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "schema": schema},
+            }
+        started = time.monotonic()
+        try:
+            response = self._within_deadline(request)
+            choice = response.choices[0]
+        except Exception as error:  # litellm's errors have no one base class.
+            self._record(started, failed=True)
+            reason = f"no reply in {self._timeout:g} s" if isinstance(error, TimeoutError) else redact(str(error))[:300]
+            kind = TooLong if isinstance(error, litellm.ContextWindowExceededError) else ProcmemError
+            raise kind(f"The model {self.name} failed: {reason}") from None
+        usage = getattr(response, "usage", None)
+        self._record(
+            started,
+            input_tokens=getattr(usage, "prompt_tokens", 0) or 0,
+            output_tokens=getattr(usage, "completion_tokens", 0) or 0,
+            cost=response._hidden_params.get("response_cost"),
+        )
+        return redact(choice.message.content or "")
+
+    def _within_deadline(self, request: dict[str, Any]) -> Any:
+        # litellm's own time-out is per read, so a reply that trickles in could outlast it. A daemon thread,
+        # unlike an executor's, does not hold up the exit of the process.
+        future: Future[Any] = Future()
+
+        def call() -> None:
+            try:
+                future.set_result(_litellm().completion(**request))
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=call, daemon=True).start()
+        return future.result(self._timeout)
+
+    def _record(self, started: float, **result: Any) -> None:
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        call = calls.Call(self._role, self.name, self._graph, now, round(time.monotonic() - started, 3), **result)
+        self.calls.append(call)
+        calls.record(self._project, call)

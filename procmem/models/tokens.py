@@ -1,0 +1,15 @@
+"""Token budgets, without loading a tokenizer."""
+
+# English prose runs at about four bytes a token in current tokenizers.
+BYTES_PER_TOKEN = 4
+
+
+def estimate(text: str) -> int:
+    return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
+
+
+def shortened(text: str, tokens: int) -> str:
+    if estimate(text) <= tokens:
+        return text
+    cut = text.encode(errors="replace")[: max(0, tokens - 1) * BYTES_PER_TOKEN].decode(errors="ignore")
+    return (cut.rpartition(" ")[0] or cut) + "…"

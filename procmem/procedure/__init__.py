@@ -1,0 +1,1 @@
+"""The procedure graph: what it proposes from evidence, and what it advises."""

@@ -1,0 +1,210 @@
+"""Follows a run through the procedure graph, and says what the graph has for its next step."""
+
+from collections import deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from procmem.evidence.records import StepDigest
+from procmem.evidence.situation import START, Situation
+from procmem.evidence.tracker import Tracker
+from procmem.procedure import wording
+from procmem.procedure.index import Index
+from procmem.procedure.ranking import Option, Reading
+from procmem.runs.naming import action_name
+from procmem.runs.record import Step
+
+END = "END"
+# Below this probability the best step is right less often than not, on the benchmark's tuning tasks.
+CONFIDENT = 0.3
+WORTH_A_MENTION = 0.12
+# After so many steps in a row that the graph does not know, it no longer knows where the run is.
+MAX_UNKNOWN = 2
+_LONGEST_CIRCLE = 4
+
+
+class Remark(NamedTuple):
+    """One line of advice. Where the budget is short, lower `rank`s go in first, and `brief` may stand in."""
+
+    rank: int
+    text: str
+    brief: str = ""
+    # A remark that `follows` makes no sense without the one that `leads`.
+    leads: bool = False
+    follows: bool = False
+
+
+class Outlook(NamedTuple):
+    node: str | None
+    next: list[str]
+    warnings: list[str]
+    remarks: list[Remark]
+
+
+class Advisor:
+    def __init__(self, index: Index, task: str, overrides: Mapping[str, str]) -> None:
+        self.index = index
+        self._overrides = overrides
+        self._tracker = Tracker(task)
+        self._situation = Situation.opening(self._tracker.task)
+        self._unknown = 0
+        self._failure: StepDigest | None = None
+        self._recent: deque[tuple[str, int]] = deque(maxlen=3 * _LONGEST_CIRCLE)
+
+    def hear(self, message: str) -> None:
+        self._tracker.hear(message)
+        # Doing a thing again because the user asked again is no circle.
+        self._recent.clear()
+
+    def see(self, step: Step) -> None:
+        if step.heard:
+            self.hear(step.heard)
+        name = action_name(step, self._overrides, self.index.onward)
+        node = self.index.locate(name)
+        digest = self._tracker.digest(step._replace(heard=""), node or name)
+        self._recent.append((digest.action, hash((step.action, repr(step.args), step.observation))))
+        self._failure = digest if step.error else None
+        self._situation = self._situation.hearing(digest.heard, ())
+        self._unknown = 0 if node else self._unknown + 1
+        if node:
+            self._situation = self._situation.after(digest)
+
+    def outlook(self) -> Outlook:
+        situation = self._situation.hearing(self._tracker.heard, self._tracker.unused())
+        options = self.index.options(situation.last)
+        ranked = Reading(situation).rank([option for option in options if option.action != END], self.index.weights)
+        circle = self._circle()
+        urgent = [*self._circle_warning(circle), *self._failure_warnings()]
+        if circle:
+            ranked = _without(ranked, circle[0])
+        remarks = [Remark(0, text) for text in urgent]
+        cautions: list[str] = []
+        located = bool(options) and self._unknown <= (0 if situation.last == START else MAX_UNKNOWN)
+        if located:
+            holds = wording.clauses_of(situation)
+            best = ranked[0][0] if ranked else None
+            if best and _is_sound(*ranked[0]) and not (circle and best.action == circle[0]):
+                remarks += self._suggestion(situation, ranked, holds)
+            remarks += _ending(options)
+            cautions = [text for text in self._cautions(situation, options, ranked) if text not in urgent]
+            remarks += [Remark(2 + 3 * n, f"Watch out: {text}") for n, text in enumerate(cautions[:2])]
+        actions = [option.action for option, _ in ranked]
+        return Outlook(situation.last if located else None, actions, urgent + cautions[:5], remarks)
+
+    def _suggestion(self, situation: Situation, ranked: list[tuple[Option, float]], holds: set[str]) -> list[Remark]:
+        best = ranked[0][0]
+        place = "first" if situation.last == START else f"after `{situation.last}`"
+        lead = {
+            "person": f"Suggested {place}",
+            "evidence": f"What worked {place}",
+            "once": f"Seen {place} in one run only",
+            "untried": f"Proposed {place}, but untried",
+        }[best.backing]
+        brief = f"{lead}: `{best.action}`"
+        remarks = [
+            Remark(
+                1,
+                f"{brief}{_when(best, holds, only_if_it_holds=True)}.",
+                f"Next: `{best.action}`.",
+                leads=True,
+            )
+        ]
+        if how := best.guidance or self.index.descriptions.get(best.action):
+            remarks.append(Remark(3, how, wording.sentences(how)[0] if how.strip() else "", follows=True))
+        others = [
+            f"`{option.action}`{_when(option, holds)}"
+            for option, chance in ranked[1:3]
+            if option.backing == "person" or (option.backing == "evidence" and chance >= WORTH_A_MENTION)
+        ]
+        remarks += [Remark(4 + 3 * n, f"Or: {text}.", follows=True) for n, text in enumerate(others)]
+        if later := self._later(
+            situation, best, {option.action for option, chance in ranked if chance >= WORTH_A_MENTION}
+        ):
+            remarks.append(Remark(6, f"After that, often: `{later.action}`{_when(later, holds)}.", follows=True))
+        return remarks
+
+    def _later(self, situation: Situation, best: Option, mentioned: set[str]) -> Option | None:
+        """The second hop, where this task itself points to it."""
+        options = [
+            option
+            for option in self.index.options(best.action)
+            if option.action not in (END, *mentioned, *situation.done) and option.backing == "evidence"
+        ]
+        imagined = situation.after(StepDigest(best.action))._replace(just_heard=True)
+        reading = Reading(imagined)
+        for option, chance in reading.rank(options, self.index.weights)[:1]:
+            if chance >= 0.5 and max(reading.matches(option.action)[:2]) > 0:
+                return option
+        return None
+
+    def _cautions(self, situation: Situation, options: list[Option], ranked: list[tuple[Option, float]]) -> list[str]:
+        """What can go wrong with the likely next steps, and the ways on from here that failed."""
+        likely = [option for option, chance in ranked[:2] if chance >= CONFIDENT]
+        offered = {option.action for option in options}
+        cautions = []
+        for option in likely:
+            missing = [f"`{need}`" for need in self.index.needs.get(option.action, ()) if need not in situation.done]
+            if missing:
+                cautions.append(f"`{option.action}` depends on {wording.listed(missing)}, not yet done.")
+            cautions += [text for text in option.pitfalls if not wording.lesson_error(text)]
+            cautions += self.index.pitfalls.get(option.action, ())
+        for option in options:
+            # A step that the graph left out has its lesson on one of the edges beside it.
+            cautions += [t for t in option.pitfalls if (wording.lesson_target(t) or option.action) not in offered]
+        return list(dict.fromkeys(cautions))
+
+    def _failure_warnings(self) -> list[str]:
+        if self._failure is None:
+            return []
+        lessons = ((text, wording.lesson_error(text)) for text in self.index.pitfalls.get(self._failure.action, ()))
+        known = [
+            text for text, error in lessons if error and wording.fits_template(error[1], self._failure.error or "")
+        ]
+        return known[:1]
+
+    def _circle(self) -> list[str]:
+        """The actions of a circle that the run has gone round with the same arguments and results."""
+        recent = list(self._recent)
+        for length in range(1, _LONGEST_CIRCLE + 1):
+            rounds = 3 if length == 1 else 2
+            lap = recent[-length:]
+            if len(lap) == length and recent[-rounds * length :] == lap * rounds:
+                return [action for action, _ in lap]
+        return []
+
+    @staticmethod
+    def _circle_warning(circle: list[str]) -> list[str]:
+        steps = ", ".join(f"`{action}`" for action in circle)
+        return [f"This run is going in circles: it repeats {steps} with the same result."] if circle else []
+
+
+def _is_sound(option: Option, chance: float) -> bool:
+    return option.backing == "person" or (option.backing != "failing" and chance >= CONFIDENT)
+
+
+def _without(ranked: list[tuple[Option, float]], action: str) -> list[tuple[Option, float]]:
+    """The ranking with one action moved to the end, and its probability shared among the rest."""
+    rest = sum(chance for option, chance in ranked if option.action != action) or 1.0
+    changed = [(option, 0.0 if option.action == action else chance / rest) for option, chance in ranked]
+    return sorted(changed, key=lambda pair: -pair[1])
+
+
+def _when(option: Option, holds: set[str], *, only_if_it_holds: bool = False) -> str:
+    """An option's condition; of a learned one, only the part that holds now if any does."""
+    condition = option.condition.rstrip(". ")
+    if true_now := [clause for clause in wording.split_clauses(condition) if clause in holds]:
+        return f", as {wording.join_clauses(true_now, 'and')}"
+    if not condition or (only_if_it_holds and not option.condition_stems):
+        return ""
+    return (
+        f", {condition}" if condition.lower().startswith(("if ", "when ", "once ", "after ")) else f", if {condition}"
+    )
+
+
+def _ending(options: list[Option]) -> list[Remark]:
+    end = next((option for option in options if option.action == END), None)
+    if end is None or end.backing not in ("person", "evidence"):
+        return []
+    if end.backing == "person":
+        return [Remark(4, f"The task can end here{_when(end, set())}. {end.guidance}".strip())]
+    likeliest = end.prior >= max(option.prior for option in options)
+    return [Remark(4, "Runs that went well often ended here.")] if likeliest else []

@@ -1,0 +1,62 @@
+"""Builds the index. The graph decides what may be advised; the evidence only orders it."""
+
+from collections.abc import Iterable
+
+from procmem.evidence.records import Digest
+from procmem.evidence.tally import Tally
+from procmem.graph.authorship import is_models, is_persons
+from procmem.graph.model import START, Graph, text_of
+from procmem.procedure.index import Index, spellings
+from procmem.procedure.ranking import Weights
+from procmem.procedure.routes import Routes
+from procmem.procedure.wording import lesson_error, sentences
+
+
+def compile_index(graph: Graph, runs: Iterable[Digest]) -> Index:
+    tally, routes = Tally(runs, graph.aliases()), Routes(graph)
+    actions = sorted(filter(graph.is_action, graph.nodes))
+    return Index(
+        {node: routes.options(node, tally) for node in (START, *actions)},
+        _pitfalls(graph, tally),
+        _needs(graph),
+        {
+            action: text_of(graph.nodes[action], "description")
+            for action in actions
+            if is_persons(graph.nodes[action], "description") or is_models(graph.nodes[action], "description")
+        },
+        spellings([*graph.aliases().items(), *((action, action) for action in actions)]),
+        _weights(tally),
+    )
+
+
+def _weights(tally: Tally) -> Weights:
+    if not tally.runs:
+        return Weights({})
+    from procmem.procedure.training import train
+
+    return train(tally)
+
+
+def _pitfalls(graph: Graph, tally: Tally) -> dict[str, list[str]]:
+    """An action's errors are its own, on whichever edge they are written. The commonest come first."""
+    found: dict[str, dict[str, int]] = {}
+    seen: dict[tuple[str, str | None], int] = {}
+    for _, _, step, _ in tally.sample:
+        seen[step.action, step.error] = seen.get((step.action, step.error), 0) + 1
+    for node, attributes in graph.nodes.items():
+        for sentence in sentences(text_of(attributes, "pitfalls")):
+            if not lesson_error(sentence):
+                found.setdefault(node, {})[sentence] = len(tally.sample) + 1
+    for attributes in (*graph.nodes.values(), *graph.edges.values()):
+        for sentence in sentences(text_of(attributes, "pitfalls")):
+            if error := lesson_error(sentence):
+                found.setdefault(error[0], {})[sentence] = seen.get(error, 0)
+    return {action: sorted(texts, key=lambda text: (-texts[text], text)) for action, texts in found.items()}
+
+
+def _needs(graph: Graph) -> dict[str, list[str]]:
+    needs: dict[str, list[str]] = {}
+    for edge in sorted(graph.edges.keys() - set(graph.flow())):
+        if graph.is_action(edge.target):
+            needs.setdefault(edge.source, []).append(edge.target)
+    return needs

@@ -1,0 +1,58 @@
+"""A graph and its evidence, compiled into plain data from which advice needs nothing else."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from procmem.jsontext import Json
+from procmem.procedure.ranking import Option, Weights
+
+# Part of the cache key. Raise it with any change to what an index holds or to how it is computed.
+INDEX_VERSION = 1
+# How alike a misspelled action and a node must be, as difflib measures it.
+_ALIKE = 0.86
+
+
+class Index(NamedTuple):
+    # For START and each action, its options as the lists that JSON holds.
+    onward: dict[str, Sequence[Sequence[Any]]]
+    # For each action: the pitfalls of taking it from anywhere, and the actions that it depends on.
+    pitfalls: dict[str, list[str]]
+    needs: dict[str, list[str]]
+    descriptions: dict[str, str]
+    # Each alias, and each name without its case and punctuation, to its node.
+    spellings: dict[str, str]
+    weights: Weights
+
+    @classmethod
+    def empty(cls) -> "Index":
+        return cls({}, {}, {}, {}, {}, Weights({}))
+
+    @classmethod
+    def from_json(cls, data: Json) -> "Index":
+        return cls(**data)._replace(weights=Weights(*data["weights"]))
+
+    def options(self, node: str) -> list[Option]:
+        return [Option(*entry) for entry in self.onward.get(node, ())]
+
+    def locate(self, action: str) -> str | None:
+        """The node for an action, even a misspelled one."""
+        if action in self.onward:
+            return action
+        spelling = fold(action)
+        if node := self.spellings.get(spelling) or self.spellings.get(fold(action.rpartition("__")[2])):
+            return node
+        from difflib import get_close_matches
+
+        for close in get_close_matches(spelling, self.spellings, 3, _ALIKE):
+            # `set_user` is not `get_user` misspelled, nor `unlock_card` `lock_card`.
+            if close[:1] == spelling[:1] and (close[:2] == spelling[:2] or sorted(close) == sorted(spelling)):
+                return self.spellings[close]
+        return None
+
+
+def fold(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+def spellings(names: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {fold(name): node for name, node in sorted(names, reverse=True) if fold(name)}

@@ -1,0 +1,117 @@
+"""What the evidence teaches beyond the order of steps: errors and their remedies, and where inputs come from."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from procmem.evidence.injection import reads_like_an_order
+from procmem.evidence.records import Digest, StepDigest
+from procmem.evidence.tally import Tally
+from procmem.graph.model import START
+from procmem.procedure import wording
+
+# An observation is untrusted, so one run alone makes no lesson.
+MIN_RUNS = 2
+MAX_ERRORS_AN_ACTION = 8
+_RETRY_WITHIN = 6
+# The share of steps at which a habit is written down, and the share at which it stays.
+_USUAL, _STILL_USUAL = 0.7, 0.4
+_ALWAYS, _STILL_ALWAYS = 0.95, 0.8
+
+
+@dataclass
+class ErrorLesson:
+    action: str
+    template: str
+    runs: set[str] = field(default_factory=set)
+    times: int = 0
+    sources: Counter[str] = field(default_factory=Counter)
+    remedies: Counter[str] = field(default_factory=Counter)
+
+    def sentence(self, written: set[str]) -> str:
+        """The lesson with its best remedy, or as already written while that remedy is nearly as good."""
+        ranked = sorted(self.remedies, key=lambda remedy: (-self.remedies[remedy], remedy))
+        fair = [remedy for remedy in ranked if 2 * self.remedies[remedy] >= self.remedies[ranked[0]]]
+        forms = [wording.error_lesson(self.action, self.template, remedy) for remedy in fair or [""]]
+        return next((form for form in forms if form in written), forms[0])
+
+
+def error_lessons(tally: Tally) -> list[ErrorLesson]:
+    lessons: dict[tuple[str, str], ErrorLesson] = {}
+    for run in tally.runs:
+        for position, step in enumerate(run.steps):
+            if step.error:
+                lesson = lessons.setdefault((step.action, step.error), ErrorLesson(step.action, step.error))
+                lesson.runs.add(run.id)
+                lesson.times += 1
+                lesson.sources[run.steps[position - 1].action if position else START] += 1
+                if remedy := _remedy(run, position):
+                    lesson.remedies[remedy] += 1
+    kept: list[ErrorLesson] = []
+    per_action: Counter[str] = Counter()
+    for lesson in sorted(lessons.values(), key=lambda lesson: (-len(lesson.runs), lesson.action, lesson.template)):
+        if len(lesson.runs) >= MIN_RUNS and not reads_like_an_order(lesson.template):
+            per_action[lesson.action] += 1
+            if per_action[lesson.action] <= MAX_ERRORS_AN_ACTION:
+                kept.append(lesson)
+    return kept
+
+
+def _remedy(run: Digest, position: int) -> str:
+    """What got a run past the error at this position, if anything did."""
+    following = run.steps[position + 1 : position + 1 + _RETRY_WITHIN]
+    between: list[str] = []
+    for step in following:
+        if step.action == run.steps[position].action:
+            if step.error is not None:
+                return ""
+            how = [f"after {wording.listed(dict.fromkeys(between[-2:]))}"] if between else []
+            if 0 < len(step.changed) <= 2 and not {"command", "cmd"} & set(step.changed):
+                how = [f"with {wording.listed(step.changed)} changed"]
+            return " ".join(["a retry worked", *how])
+        if step.error is None:
+            between.append(f"`{step.action}`")
+    return f"successful runs went on with {between[0]}" if run.success and between else ""
+
+
+class Habits:
+    """How good runs took each action and transition."""
+
+    def __init__(self, tally: Tally) -> None:
+        self._by_transition: dict[tuple[str, str], list[tuple[str, StepDigest]]] = defaultdict(list)
+        self._by_action: dict[str, list[StepDigest]] = defaultdict(list)
+        for run, situation, step, worth in tally.sample:
+            self._by_action[step.action].append(step)
+            if worth:
+                self._by_transition[situation.last, step.action].append((run.id, step))
+
+    def description(self, action: str, written: str) -> str:
+        steps = self._by_action[action]
+        counts = Counter(name for step in steps for name in step.args)
+        old = set(written.replace(",", " ").replace(".", " ").split()[1:])
+        names = sorted(n for n in counts if counts[n] >= (_STILL_USUAL if n in old else _USUAL) * len(steps))
+        if not steps:
+            return written
+        if names in (["command"], ["cmd"]):
+            return "A shell command."
+        return f"Takes {wording.listed(names[:12])}." if names else "Takes no named arguments."
+
+    def guidance(self, source: str, target: str, written: str) -> str:
+        taken = self._by_transition[source, target]
+        runs = len({run for run, _ in taken})
+        if runs < MIN_RUNS:
+            return written if not taken else ""
+        steps = [step for _, step in taken]
+        habits = {
+            f"Take {name} from the result of `{giver}`.": (count, _USUAL, _STILL_USUAL)
+            for (name, giver), count in sorted(Counter(pair for step in steps for pair in step.inputs).items())
+        }
+        if source != START and runs >= 4:
+            waited = sum(step.heard is not None for step in steps)
+            habits["Hear from the user first."] = (waited, _ALWAYS, _STILL_ALWAYS)
+        habits["This step earns a reward."] = (sum(step.reward > 0 for step in steps), _USUAL, _STILL_USUAL)
+        usual = [
+            text
+            for text, (count, new, old) in habits.items()
+            if count >= (old if text in written else new) * len(steps)
+        ]
+        return " ".join(usual[-3:])

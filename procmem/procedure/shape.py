@@ -1,0 +1,85 @@
+"""Decides which transitions a graph should have, given the evidence."""
+
+from collections.abc import Callable, Iterable
+
+import networkx as nx
+
+from procmem.evidence.tally import UNLABELLED, Tally
+from procmem.graph.model import END, START, reach
+from procmem.procedure.lessons import ErrorLesson
+
+Pair = tuple[str, str]
+
+MAX_SUCCESSORS = 14
+# A transition joins the graph at this share of the good runs through its source, and leaves below half of it.
+RARE = 0.01
+
+
+def wanted_transitions(
+    tally: Tally,
+    learned: set[Pair],
+    written: set[Pair],
+    lessons: Iterable[ErrorLesson],
+    allowed: Callable[[Pair], bool],
+    limit: int,
+) -> set[Pair]:
+    """The transitions to learn, beside those `written` by a person or a model, which stay unless hopeless."""
+    present = learned | written
+    usable = {
+        (source, target): count
+        for source, counts in tally.after.items()
+        for target, count in counts.items()
+        if ((source, target) in present or allowed((source, target))) and not tally.is_hopeless(source, target)
+    }
+
+    def strength(pair: Pair) -> float:
+        return usable[pair].support * (2 if pair in learned else 1)
+
+    chosen: list[Pair] = []
+    successors: dict[str, int] = {}
+    for pair in sorted(usable.keys() - written, key=lambda pair: (-strength(pair), pair)):
+        source = pair[0]
+        enough = usable[pair].support >= UNLABELLED and strength(pair) >= RARE * tally.through(source).support
+        if enough and successors.get(source, 0) < MAX_SUCCESSORS:
+            successors[source] = successors.get(source, 0) + 1
+            chosen.append(pair)
+    fixed = {pair for pair in written if not tally.is_hopeless(*pair)}
+    # An action that has only ever failed still needs a place in the graph, for its lesson to stand on.
+    placed = {target for _, target in (*chosen, *fixed)}
+    for lesson in lessons:
+        ways = [(source, lesson.action) for source, _ in sorted(lesson.sources.items(), key=lambda s: (-s[1], s[0]))]
+        if lesson.action not in placed and (way := next((pair for pair in ways if pair in usable), None)):
+            placed.add(lesson.action)
+            chosen.append(way)
+
+    network: nx.DiGraph[str] = nx.DiGraph()
+    network.add_nodes_from((START, END))
+    network.add_weighted_edges_from((*pair, 1 / (usable[pair].mass + 0.1)) for pair in sorted(usable))
+    network.add_weighted_edges_from((*pair, 0) for pair in sorted(fixed))
+    size = limit
+    while len(result := _connected(set(chosen[:size]), fixed, network) - fixed) > limit:
+        size = min(size, len(chosen)) - max(1, (len(result) - limit) // 2)
+    return result
+
+
+def _connected(chosen: set[Pair], fixed: set[Pair], network: "nx.DiGraph[str]") -> set[Pair]:
+    """The chosen transitions, with the best-trodden others that join them to START and to END."""
+    result = set(chosen)
+    for origin, view, turn in ((START, network, 1), (END, network.reverse(copy=False), -1)):
+        paths = nx.single_source_dijkstra_path(view, origin)
+        joined = reach(origin, (_turned(pair, turn) for pair in result | fixed))
+        for node in sorted({end for pair in result for end in pair} - joined - {START, END}):
+            if node in joined or node not in paths:
+                continue
+            path = paths[node]
+            start = max(n for n, step in enumerate(path) if step in joined)
+            result.update(_turned(pair, turn) for pair in zip(path[start:], path[start + 1 :], strict=False))
+            joined = reach(origin, (_turned(pair, turn) for pair in result | fixed))
+    everything = result | fixed
+    sound = reach(START, everything) & reach(END, (_turned(pair, -1) for pair in everything))
+    known = sound | {end for pair in fixed for end in pair}
+    return {pair for pair in result if known.issuperset(pair)}
+
+
+def _turned(pair: Pair, turn: int) -> Pair:
+    return pair if turn == 1 else (pair[1], pair[0])

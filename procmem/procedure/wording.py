@@ -1,0 +1,86 @@
+"""The phrases of generated text. The proposer writes them, and the guide recognises them."""
+
+import re
+from collections.abc import Iterable
+
+from procmem.evidence import cues
+from procmem.evidence.situation import Situation
+
+_LEADS = {"task": "the task mentions", "heard": "the user says", "result": "the result shows"}
+_QUOTED_CLAUSE = re.compile(rf"({'|'.join(_LEADS.values())}) (\"[^\"]*\"(?: or \"[^\"]*\")*)")
+_JOINT = "; or "
+JUST_FAILED = "that step failed"
+
+
+def clause(kind: str, cue: str) -> str:
+    """A cue as a condition that a reader can check."""
+    if kind == "unused":
+        state, _, key = cue.partition(":")
+        return f"the result lists several {key}" if state == "new" else f"some {key} listed earlier are still unused"
+    return f'{_LEADS[kind]} "{cue.replace("=", ": ").replace("_", " ")}"'
+
+
+def clauses_of(situation: Situation) -> set[str]:
+    """All the conditions that hold in a situation."""
+    found = {clause("result", cue) for cue in situation.result}
+    found.update(clause("task", cue) for cue in situation.task)
+    found.update(clause("unused", cue) for cue in situation.unused if not cue.startswith("said:"))
+    if situation.just_heard:
+        found.update(clause("heard", cue) for cue in situation.heard)
+    return found if situation.error is None else found | {JUST_FAILED}
+
+
+def join_clauses(clauses: Iterable[str], word: str = "or") -> str:
+    """`the user says "a"` and `the user says "b"` become `the user says "a" or "b"`."""
+    groups: dict[str, list[str]] = {}
+    for text in sorted(clauses):
+        lead, quote, cue = text.partition(' "')
+        groups.setdefault(lead, []).append(quote + cue)
+    joint = _JOINT if word == "or" else f" {word} "
+    return joint.join(lead + f" {word}".join(quoted) for lead, quoted in groups.items())
+
+
+def split_clauses(condition: str) -> list[str]:
+    clauses = []
+    for part in filter(None, condition.split(_JOINT)):
+        match = _QUOTED_CLAUSE.fullmatch(part)
+        clauses += [f"{match[1]} {quoted}" for quoted in re.findall(r'"[^"]*"', match[2])] if match else [part]
+    return clauses
+
+
+def sentences(text: str) -> list[str]:
+    parts = re.split(r'(?<=[.!?])\s+(?=[A-Z`])(?=(?:[^"]*"[^"]*")*[^"]*$)', " ".join(text[:4000].split()))
+    return [part for part in parts if part]
+
+
+def listed(names: Iterable[str]) -> str:
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def error_lesson(action: str, template: str, remedy: str) -> str:
+    return f'`{action}` can fail with "{template}"' + (f"; {remedy}." if remedy else ".")
+
+
+def lesson_error(sentence: str) -> tuple[str, str] | None:
+    """The action and the template, if the sentence is an error lesson."""
+    match = re.match(r'`([^`]+)` can fail with "([^"]*)"', sentence)
+    return (match[1], match[2]) if match else None
+
+
+def fits_template(template: str, error: str) -> bool:
+    """Whether an error message has the template's fixed words, in order."""
+    words = iter(cues.name_words(error))
+    return all(word in words for word in cues.name_words(re.sub(r"<\w+>", " ", template)))
+
+
+def failing_lesson(target: str) -> str:
+    if target == "END":
+        return "Runs that stopped here mostly failed."
+    return f"Runs that went on to `{target}` from here mostly failed; check that it is called for."
+
+
+def lesson_target(sentence: str) -> str | None:
+    """The action that a generated lesson warns of."""
+    match = re.match(r"(?:Runs that went on to )?`([^`]+)` (?:can fail with|from here mostly)", sentence)
+    return match[1] if match else None

@@ -1,0 +1,1 @@
+"""The one path that changes memory: propose, criticise, gate, commit."""

@@ -1,0 +1,151 @@
+"""The commit message of a refinement: what changed, why, on what evidence, with scores and cost."""
+
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from procmem.graph.authorship import person_had_a_hand
+from procmem.graph.edits import REMOVALS, Edit
+from procmem.graph.model import EdgeId
+from procmem.models import calls
+from procmem.refine.draft import Draft
+from procmem.refine.replay import MIN_TASKS
+from procmem.runs.record import outcome_word
+
+_MOST_LINES = 12
+_WIDTH = 76
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
+def inert(text: str) -> str:
+    """One line that git, a terminal and a code host all take as plain text: no mention, no CI switch."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    line = re.sub(r"(?i)\[((?:skip|no) ci|ci skip|skip actions|actions skip)\]", r"(\1)", line)
+    return re.sub(r"([@#])(?=\w)", r"\1 ", line)
+
+
+def section(title: str, lines: Sequence[str]) -> list[str]:
+    shown = [
+        textwrap.fill(
+            inert(line),
+            _WIDTH,
+            initial_indent="- ",
+            subsequent_indent="  ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        for line in lines[:_MOST_LINES]
+    ]
+    more = [f"- and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
+    return ["\n".join([f"{title}:", *shown, *more])] if lines else []
+
+
+def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
+    # The rest of the statistical proposer's text is read in the diff, beside the edge it belongs to.
+    learned = [edit for edit in draft.accepted if edit.origin == "observed"]
+    proposed = [edit for edit in draft.accepted if edit.origin != "observed"]
+    reworded = [
+        e for e in learned if e.op.startswith("rewrite") and _was_there(draft, e) and "pitfalls" not in e.fields
+    ]
+    paragraphs = [
+        _subject(draft),
+        _paragraph(_evidence(draft)),
+        *section("Proposer's rationale", draft.rationales),
+        *section("Proposed and accepted", [_proposed(draft, edit) for edit in proposed]),
+        *section(
+            "Pitfalls",
+            [
+                f"{e.subject}: {e.why if e.fields['pitfalls'] else 'no longer holds'}"
+                for e in learned
+                if "pitfalls" in e.fields
+            ],
+        ),
+        *section("New steps", [f"{edit.subject}: {edit.why}" for edit in learned if edit.op == "add_node"]),
+        *section("New transitions", [f"{edit.subject}: {edit.why}" for edit in learned if edit.op == "add_edge"]),
+        *section("Pruned", [f"{e.subject}: {e.why}{_whose(draft, e)}" for e in learned if e.op == "prune"]),
+        *section(
+            "Reworded",
+            [f"{e.subject}: {name} is now: {text or '(none)'}" for e in reworded for name, text in e.fields.items()],
+        ),
+        *section("Rejected", [f"{v.edits[0]}: {v.reason} ({v.by})" for v in draft.variants]),
+        *section(
+            "Not tried again",
+            [f"{edit}: rejected before, as {variant.reason}" for edit, variant in draft.skipped],
+        ),
+        *section("Not understood", draft.faults),
+        *([_paragraph(f"Gate: {_gate(draft)}")] if draft.accepted or draft.was_replayed else []),
+        _paragraph(f"Cost: {calls.summary(made)}."),
+    ]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _paragraph(text: str) -> str:
+    return textwrap.fill(text, _WIDTH)
+
+
+def _subject(draft: Draft) -> str:
+    start, graph = draft.start, draft.graph
+    changes = []
+    for noun, old, new in (
+        ("step", start.nodes.keys(), graph.nodes.keys()),
+        ("transition", start.edges.keys(), graph.edges.keys()),
+    ):
+        changes += [f"{sign}{counted(len(some), noun)}" for sign, some in (("+", new - old), ("-", old - new)) if some]
+    if not changes:
+        unchanged = f"{counted(len(draft.variants), 'edit')} rejected" if draft.variants else "graph unchanged"
+        changes = ["text only" if graph != start else unchanged]
+    runs = draft.intake.runs
+    what = f"Learn {draft.base.name} from {counted(len(runs), 'run')}" if runs else f"Refine {draft.base.name}"
+    return f"{what}: {', '.join(changes)}"
+
+
+def _evidence(draft: Draft) -> str:
+    runs, labels = draft.intake.runs, draft.intake.labels
+    outcomes = Counter(outcome_word(run.success) for run in runs)
+    words = {"success": "succeeded", "failure": "failed", "unknown": "unlabelled"}
+    parts = []
+    if runs:
+        split = ", ".join(f"{outcomes[outcome]} {word}" for outcome, word in words.items() if outcomes[outcome])
+        parts.append(f"{counted(len(runs), 'new run')} of {counted(len({run.task for run in runs}), 'task')} ({split})")
+    if labels:
+        parts.append(counted(len(labels), "new label"))
+    return f"Evidence: {'; '.join([*parts, counted(len(draft.evidence.runs), 'run') + ' in all'])}."
+
+
+def _was_there(draft: Draft, edit: Edit) -> bool:
+    return edit.subject in draft.start.edges or edit.subject in draft.start.nodes
+
+
+def _whose(draft: Draft, edit: Edit) -> str:
+    subject = edit.subject
+    old = draft.start.edges.get(subject) if isinstance(subject, EdgeId) else draft.start.nodes.get(subject)
+    return " (a person wrote it)" if edit.op in REMOVALS and old is not None and person_had_a_hand(old) else ""
+
+
+def _proposed(draft: Draft, edit: Edit) -> str:
+    notes: Iterable[str | None] = (
+        f"by a {'person' if edit.origin == 'human' else 'model'}",
+        draft.remarks.get(edit.signature),
+        None if edit.signature in draft.measured else "not measured",
+    )
+    return f"{edit}{': ' + edit.why if edit.why else ''} ({'; '.join(filter(None, notes))}){_whose(draft, edit)}"
+
+
+def _gate(draft: Draft) -> str:
+    if not draft.was_replayed:
+        return "not measured, since replay cannot judge wording."
+    replay = draft.replay
+    if not replay.tasks:
+        return (
+            f"too little to hold out: {counted(replay.tasks_with_good_steps, 'task')} with a run that went well, "
+            f"and it takes {MIN_TASKS}. The edits were checked for structure only."
+        )
+    return (
+        f"replayed {counted(replay.steps, 'step')} of {counted(len(replay.tasks), 'held-out task')}. The mean "
+        f"reciprocal rank of the step taken went from {replay.score(draft.start):.3f} to "
+        f"{replay.score(draft.graph):.3f}. Wording is not measured."
+    )

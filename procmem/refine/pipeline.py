@@ -1,0 +1,99 @@
+"""A refinement from end to end."""
+
+import os
+from collections.abc import Collection
+
+from procmem.errors import ProcmemError
+from procmem.graph.edits import Edit
+from procmem.jsontext import Json
+from procmem.models.client import Model, TooLong
+from procmem.refine.draft import Draft
+from procmem.refine.message import commit_message
+from procmem.refine.proposal import Proposal, read_proposal, reply_schema
+from procmem.refine.result import Refinement
+from procmem.store.destination import Destination, locked
+from procmem.store.project import Project
+from procmem.store.runlog import RunLog
+from procmem.store.settings import Settings
+
+_REPLY_TOKENS = 1500
+_SMALLEST_REQUEST = 1000
+
+
+def refine(
+    project: Project,
+    name: str,
+    settings: Settings,
+    *,
+    model: str | None = None,
+    proposal: Proposal | None = None,
+    branch: str | None = None,
+    commit: bool = True,
+    dry_run: bool = False,
+    only: Collection[str] | None = None,
+) -> Refinement:
+    """Learn the pending runs, or `only` those. If it raises, nothing has changed and they stay pending."""
+    with locked(project):
+        in_git = commit and not (dry_run and project.git_dir is None)
+        destination = Destination(project, name, branch=branch, commit=in_git, dry_run=dry_run)
+        draft = Draft(destination.base, RunLog(project, name), settings, only)
+        draft.learn()
+        # A model that is merely the default is not paid to look at the same runs again.
+        if model is None and draft.intake.runs:
+            model = os.environ.get("PROCMEM_REFINE_MODEL")
+        refiner = Model(model, "refiner", project, name, settings.refine_timeout) if model else None
+        if refiner and draft.tally.runs:
+            draft.consider(_ask(refiner, draft, settings.refine_budget))
+        if proposal:
+            draft.consider(proposal)
+        made = refiner.calls if refiner else []
+        has_news = not draft.is_empty or made or draft.skipped or draft.faults
+        message = commit_message(draft, made) if has_news else ""
+        landed = None if dry_run or draft.is_empty else destination.land(draft.graph, draft.files(), message)
+    turned_down = [*((variant.edits[0], variant) for variant in draft.variants), *draft.skipped]
+    return Refinement(
+        graph=name,
+        runs=len(draft.intake.runs),
+        accepted=_folded(draft.accepted),
+        rejected=[edit.to_json() | {"by": variant.by, "reason": variant.reason} for edit, variant in turned_down],
+        commit=landed,
+        message=message,
+    )
+
+
+def request(project: Project, name: str, settings: Settings, branch: str | None = None) -> str:
+    """What a refiner model would be asked, for any agent or person to answer."""
+    with locked(project):
+        destination = Destination(project, name, branch=branch, commit=project.git_dir is not None, dry_run=True)
+        draft = Draft(destination.base, RunLog(project, name), settings, None)
+        draft.learn()
+        return draft.request(settings.refine_budget)
+
+
+def _ask(model: Model, draft: Draft, budget: int) -> Proposal:
+    if window := model.context_window():
+        # Our token count is an estimate, and JSON runs denser than prose.
+        budget = max(_SMALLEST_REQUEST, min(budget, (window - _REPLY_TOKENS) * 3 // 4))
+    while True:
+        try:
+            reply = model.ask(draft.request(budget), _REPLY_TOKENS, reply_schema())
+        except ProcmemError as error:
+            if not isinstance(error, TooLong) or budget <= _SMALLEST_REQUEST:
+                raise ProcmemError(f"{error}\nThe runs stay pending: try again, or refine without a model.") from None
+            budget = max(_SMALLEST_REQUEST, budget // 2)
+        else:
+            return read_proposal(reply, f"The reply of {model.name}")
+
+
+def _folded(edits: list[Edit]) -> list[Json]:
+    """The edits as JSON, with the text for a new node or edge inside the edit that adds it."""
+    entries: list[Json] = []
+    added: dict[object, Json] = {}
+    for edit in edits:
+        if edit.op.startswith("rewrite") and edit.origin == "observed" and edit.subject in added:
+            added[edit.subject].update(edit.fields)
+        else:
+            entries.append(edit.to_json())
+            if edit.op.startswith("add"):
+                added[edit.subject] = entries[-1]
+    return entries

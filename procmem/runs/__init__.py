@@ -1,0 +1,1 @@
+"""The run record, its readers, action names and redaction. Pure."""

@@ -1,0 +1,114 @@
+"""The fields that run formats share, in the spellings that people use."""
+
+import json
+import math
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from dateutil import parser
+
+from procmem.jsontext import TOO_DEEP, Json, compact, too_deep
+from procmem.runs.record import Run
+from procmem.runs.redaction import Redactor
+
+_YES = {"true", "yes", "1", "1.0", "success", "succeeded", "pass", "passed", "won"}
+_NO = {"false", "no", "0", "0.0", "failure", "fail", "failed", "lost"}
+_ERROR = re.compile(
+    r"\s*(?:error\b(?! ?(?:count|rate|log)s?\b)|fatal:|traceback \(most recent call last\)|nothing happens\."
+    r"|no known action|unknown action|exit code:? [1-9]|<returncode>-?[1-9]|<tool_use_error>"
+    r'|\{\s*"error":\s*(?:"[^"]|\{\s*"|true)|(?-i:[A-Z]\w{0,40}(?:Error|Exception)):)',
+    re.IGNORECASE,
+)
+
+
+class BadRecord(Exception):
+    """A record that is not a run, with what to correct in it."""
+
+
+def lower_keys(value: object) -> Json:
+    return {key.strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
+
+
+def first(record: Json, *names: str) -> Any:
+    return next((record[name] for name in names if record.get(name) is not None), None)
+
+
+def text(value: object) -> str:
+    if too_deep(value):
+        raise BadRecord(TOO_DEEP)
+    return "" if value is None else value if isinstance(value, str) else compact(value)
+
+
+def truth(value: object, name: str) -> bool | None:
+    word = text(value).strip().lower()
+    if word in ("", "unknown", "null", "none"):
+        return None
+    if word not in _YES | _NO:
+        raise BadRecord(f"`{name}` is {Redactor().text(word)[:40]!r}; write true, false or null")
+    return word in _YES
+
+
+def number(value: Any, name: str) -> float | None:
+    if value is None or value == "":
+        return None
+    try:
+        result = float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise BadRecord(f"`{name}` is {text(value)[:40]!r}; write a number such as 0.5") from None
+    return result if math.isfinite(result) else None
+
+
+def moment(value: object) -> str:
+    """A time as ISO 8601 in UTC, which is also the zone of a time that names none."""
+    spelled = text(value).strip()
+    if not spelled:
+        return ""
+    try:
+        if re.fullmatch(r"\d{9,13}(\.\d+)?", spelled):
+            seconds = float(spelled)
+            time = datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+        else:
+            day = datetime(1970, 1, 1)
+            time = parser.parse(spelled, default=day)
+            if re.match(r"\d\d?[./-]", spelled) and time != parser.parse(spelled, default=day, dayfirst=True):
+                raise BadRecord(f"`time` is {spelled!r}, where day and month could be swapped; write YYYY-MM-DD")
+        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    except (ValueError, OverflowError):
+        raise BadRecord(f"`time` is {spelled[:40]!r}; write it as 2026-01-31T12:00:00Z") from None
+
+
+def arguments(value: object) -> Any:
+    """Arguments as an object. A string that is not JSON is kept as it stands."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        return value
+
+
+def looks_like_error(observation: str) -> bool:
+    """For formats that have no error flag."""
+    return bool(_ERROR.match(observation))
+
+
+def described(run: Run, record: Json) -> Run:
+    """The run with what the record around its steps says of it."""
+    return run._replace(
+        name=text(first(record, "id", "name")),
+        task=text(record.get("task")).strip() or run.task,
+        task_id=text(record.get("task_id")),
+        success=truth(first(record, "success", "outcome", "resolved"), "success"),
+        score=number(first(record, "score", "reward"), "score"),
+        time=moment(record.get("time")),
+        agent=text(first(record, "agent", "model")),
+        config=record.get("config"),
+        cost=record.get("cost"),
+    )
+
+
+def rewarded(run: Run, reward: object) -> Run:
+    """The run with a benchmark's reward, of which only a full one is a success."""
+    score = number(reward, "reward")
+    return run._replace(score=score, success=None if score is None else score >= 1 - 1e-6)

@@ -1,0 +1,44 @@
+"""procmem's own format: see run.schema.json."""
+
+from procmem.jsontext import Json
+from procmem.runs.readers.fields import (
+    BadRecord,
+    arguments,
+    described,
+    looks_like_error,
+    lower_keys,
+    number,
+    text,
+    truth,
+)
+from procmem.runs.record import Run, Step
+
+
+def recognises(record: Json) -> bool:
+    return "steps" in record and not isinstance(record.get("messages"), list)
+
+
+def read(record: Json) -> Run:
+    if not isinstance(record["steps"], list):
+        raise BadRecord("`steps` is not a list; write a list of objects, each with an `action`")
+    steps = tuple(_step(lower_keys(step), position) for position, step in enumerate(record["steps"], 1))
+    return described(Run(steps, heard=text(record.get("heard"))), record)
+
+
+def _step(step: Json, position: int) -> Step:
+    action = step.get("action")
+    if not isinstance(action, str) or not action.strip():
+        raise BadRecord(f"step {position} has no `action`; give it the name of what was done")
+    observation, flag = text(step.get("observation")), step.get("error")
+    try:
+        error = truth(flag, "error")
+    except BadRecord:  # The error's own message stands in place of the flag.
+        error, observation = True, observation or text(flag)
+    return Step(
+        action.strip(),
+        arguments(step.get("args")),
+        observation,
+        looks_like_error(observation) if error is None else error,
+        text(step.get("heard")),
+        number(step.get("reward"), "reward"),
+    )

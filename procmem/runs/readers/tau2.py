@@ -1,0 +1,28 @@
+"""tau2-bench results. Their `tasks` hold the gold and their `llm_args` may hold keys; neither is read."""
+
+from procmem.jsontext import Json
+from procmem.runs.readers.fields import BadRecord, lower_keys, moment, number, rewarded, text
+from procmem.runs.readers.messages import read_conversation
+from procmem.runs.record import Run
+
+
+def recognises(record: Json) -> bool:
+    return isinstance(record.get("simulations"), list)
+
+
+def read(value: object, results: Json) -> Run:
+    simulation, info = lower_keys(value), lower_keys(results.get("info"))
+    if not isinstance(simulation.get("messages"), list):
+        raise BadRecord("it has no list of `messages`")
+    # The simulated user calls tools too. The agent neither makes nor sees those calls.
+    seen = [message for message in simulation["messages"] if lower_keys(message).get("requestor") != "user"]
+    domain = text(lower_keys(info.get("environment_info")).get("domain_name"))
+    task_id = text(simulation.get("task_id"))
+    run = read_conversation(seen)._replace(
+        name=text(simulation.get("id")),
+        task_id=f"{domain}/{task_id}" if domain else task_id,
+        time=moment(simulation.get("start_time")),
+        agent=text(lower_keys(info.get("agent_info")).get("llm")),
+        cost=number(simulation.get("agent_cost"), "agent_cost"),
+    )
+    return rewarded(run, lower_keys(simulation.get("reward_info")).get("reward"))

@@ -1,0 +1,84 @@
+"""A run and its steps, and their native JSON form."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from procmem.jsontext import Json, content_hash
+
+_RUN_ID = re.compile(r"run-[0-9a-f]{16}")
+
+
+# Named tuples, here and in all that a step of an agent touches: `dataclasses` is slow to import.
+class Step(NamedTuple):
+    action: str
+    args: Any = None
+    observation: str = ""
+    error: bool = False
+    heard: str = ""
+    reward: float | None = None
+
+    def to_json(self) -> Json:
+        return _without_blanks(self._asdict()) | ({"error": True} if self.error else {})
+
+
+class Run(NamedTuple):
+    steps: tuple[Step, ...] = ()
+    task: str = ""
+    task_id: str = ""
+    success: bool | None = None
+    score: float | None = None
+    id: str = ""
+    # The id that the run had in the file it came from.
+    name: str = ""
+    time: str = ""
+    agent: str = ""
+    config: Any = None
+    cost: Any = None
+    # What the user said after the last step.
+    heard: str = ""
+
+    @property
+    def outcome(self) -> str:
+        return outcome_word(self.success)
+
+    def to_json(self) -> Json:
+        fields = {"id": self.id} | self._asdict() | {"steps": None}
+        outcome = {} if self.success is None else {"success": self.success}
+        return _without_blanks(fields) | outcome | {"steps": [step.to_json() for step in self.steps]}
+
+
+def outcome_word(success: bool | None) -> str:
+    return "unknown" if success is None else "success" if success else "failure"
+
+
+def _without_blanks(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None and value is not False and value != ""}
+
+
+def is_run_id(text: str) -> bool:
+    return bool(_RUN_ID.fullmatch(text))
+
+
+def run_id(content: object) -> str:
+    return f"run-{content_hash(content)}"
+
+
+def default_task_id(task: str) -> str:
+    return content_hash(" ".join(task.lower().split()), 12)
+
+
+def identified(run: Run) -> Run:
+    """The run with its ids. They come from what happened in it, and not from how it ended."""
+    name = run.name
+    if is_run_id(name):
+        own, name = name, ""
+    else:
+        own = run_id([name, run.task_id, run.task, [(s.action, s.args, s.observation, s.heard) for s in run.steps]])
+    # Runs that say nothing of their task are not thereby runs of one task.
+    task_id = run.task_id or (default_task_id(run.task) if run.task else own)
+    return run._replace(id=own, name=name, task_id=task_id)
+
+
+def join_messages(messages: Iterable[str]) -> str:
+    return "\n".join(message for message in messages if message)

@@ -1,0 +1,108 @@
+"""What a shell command does, in a word or two: `cd x && python -m pytest -q` is `pytest`."""
+
+import re
+import shlex
+
+# Commands that only prepare for, or decorate, the one that matters.
+_SCENERY = {
+    "cd", "pushd", "popd", "export", "source", ".", "set", "unset", "echo", "printf", "true", "sleep", "pwd",
+    "mkdir", "conda", "for", "done", "fi", "[", "[[", "test",
+}  # fmt: skip
+_WRAPPERS = {
+    "sudo",
+    "env",
+    "time",
+    "timeout",
+    "nice",
+    "nohup",
+    "exec",
+    "npx",
+    "uvx",
+    "do",
+    "then",
+    "else",
+    "if",
+    "{",
+    "!",
+}
+_RUNNERS = {"uv", "poetry", "pipenv", "pdm", "hatch", "bundle", "pnpm"}
+_HAS_SUBCOMMANDS = _RUNNERS | {
+    "git", "gh", "npm", "yarn", "cargo", "go", "pip", "docker", "kubectl", "make", "mvn", "gradle", "dotnet",
+    "apt", "apt-get", "brew", "terraform", "systemctl",
+}  # fmt: skip
+_SHELLS = {"sh", "bash", "zsh"}
+# The options, of the wrappers and programs above, whose value is the next word.
+_TAKES_VALUE = {"-C", "-c", "-u", "-f", "-n", "-k", "--with", "--prefix", "--project", "--directory"}
+_WORD = re.compile(r"[a-z][a-z-]{0,24}")
+
+
+def command_name(command: str) -> str:
+    """The first program that does real work, with its subcommand if it has them. Empty if there is none."""
+    names = [name for words in _simple_commands(command[:2000]) if (name := _program(words))]
+    return next((name for name in names if name not in _SCENERY), names[-1] if names else "")
+
+
+def _simple_commands(command: str) -> list[list[str]]:
+    # A here-document's body is data, and comes after the command that takes it.
+    script = re.split(r"<<-?\s*['\"]?\w+['\"]?([^\n]*)", command.replace("\\\n", " "), maxsplit=1)
+    text = re.sub(r"(?m)^[ \t]*#.*", "", " ".join(script[:2]))
+    lexer = shlex.shlex(text, posix=True, punctuation_chars="();|&>\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    commands: list[list[str]] = [[]]
+    try:
+        for word in lexer:
+            if word and not word.strip("();|&\n"):
+                commands.append([])
+            else:
+                commands[-1].append(word)
+    except ValueError:
+        pass  # An unclosed quote: the words before it still name the program.
+    return commands
+
+
+def _operands(words: list[str]) -> list[str]:
+    """The words from the first one that is not an option."""
+    index = 0
+    while index < len(words) and (words[index].startswith("-") or words[index][:1].isdigit()):
+        index += 2 if words[index] in _TAKES_VALUE else 1
+    return words[index:]
+
+
+def _program(words: list[str]) -> str:
+    while words:
+        name, rest = words[0].rpartition("/")[2], words[1:]
+        if re.match(r"\w+=", words[0]):
+            words = rest
+        elif name in _WRAPPERS:
+            words = _operands(rest)
+        elif name in _RUNNERS and rest[:1] in (["run"], ["exec"]):
+            words = _operands(rest[1:])
+        elif re.fullmatch(r"python[\d.]*", name) and "-m" in rest[:3]:
+            words = rest[rest.index("-m") + 1 :]
+        elif name in _SHELLS and len(rest) > 1 and re.fullmatch(r"-\w*c", rest[0]):
+            return command_name(rest[1])
+        else:
+            return _with_mode(re.sub(r"^(python|pip)[\d.]+$", r"\1", name), rest)
+    return ""
+
+
+def _with_mode(name: str, arguments: list[str]) -> str:
+    if name in ("cat", "echo", "printf") and _writes_a_file(arguments):
+        return "write"
+    if name == "sed" and any(word.startswith(("-i", "--in-place")) for word in arguments):
+        return "sed -i"
+    if name in _HAS_SUBCOMMANDS:
+        operands = _operands(arguments)
+        if operands[:1] == ["run"] and name in ("npm", "yarn"):
+            operands = operands[1:]
+        if operands and _WORD.fullmatch(operands[0]):
+            forced = name == "git" and operands[0] == "push" and {"-f", "--force"} & set(arguments)
+            return f"{name} {operands[0]}" + (" --force" if forced else "")
+    return name if name in _SCENERY or re.fullmatch(r"[A-Za-z][\w.+-]{0,39}", name) else ""
+
+
+def _writes_a_file(arguments: list[str]) -> bool:
+    return any(
+        word in (">", ">>") and before != "2" and after != "/dev/null"
+        for before, word, after in zip(["", *arguments], arguments, arguments[1:], strict=False)
+    )

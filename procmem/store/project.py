@@ -1,0 +1,92 @@
+"""Where a repo keeps its memory. Found without running git, which is too slow for an agent's every step."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from procmem.errors import ProcmemError
+from procmem.store.files import write_atomically
+from procmem.store.settings import Settings
+
+FOLDER = "graphs"
+FIRST_GRAPH = "main"
+_OUTSIDE_GIT = ".procmem"
+
+
+class Project(NamedTuple):
+    root: Path
+    # This worktree's own git folder; None outside a repo.
+    git_dir: Path | None
+    # The run log and the caches: never committed, and shared by a repo's worktrees.
+    local: Path
+
+    @classmethod
+    def find(cls, start: Path) -> "Project":
+        start = start.resolve()
+        for folder in (start, *start.parents):
+            if git_dir := _git_dir(folder):
+                shared = git_dir / "commondir"
+                common = (git_dir / shared.read_text().strip()).resolve() if shared.exists() else git_dir
+                # Runs recorded before `git init` stay where they are.
+                earlier = folder / _OUTSIDE_GIT
+                return cls(folder, git_dir, earlier if (earlier / "runs").is_dir() else common / "procmem")
+        root = next((folder for folder in (start, *start.parents) if (folder / _OUTSIDE_GIT).is_dir()), start)
+        return cls(root, None, root / _OUTSIDE_GIT)
+
+    def local_path(self, *parts: str) -> Path:
+        """A path under `local` to write to."""
+        if self.local.name == _OUTSIDE_GIT and not (self.local / ".gitignore").exists():
+            write_atomically(self.local / ".gitignore", b"*\n")
+        return self.local.joinpath(*parts)
+
+    def memory_path(self, path: str) -> Path:
+        """A memory file in the work tree, provided that no link leads out of the memory folder."""
+        file = self.root / path
+        if file.resolve() != file:
+            raise ProcmemError(f"{path} is, or is behind, a symbolic link. Put the file itself there.")
+        return file
+
+    def memory_files(self, name: str) -> list[str]:
+        """The paths of a graph's files in the work tree."""
+        patterns = (graph_file(name), f"{evidence_folder(name)}/*.jsonl", f"{rejected_folder(name)}/*.json")
+        files = (file for pattern in patterns for file in self.root.glob(pattern) if not file.name.startswith("."))
+        return sorted(file.relative_to(self.root).as_posix() for file in files)
+
+    def graph_names(self) -> list[str]:
+        """The graphs that have a file or recorded runs."""
+        files = (path.stem for path in (self.root / FOLDER).glob("*.json"))
+        return sorted(filter(_is_name, {*files, *(path.name for path in (self.local / "runs").glob("*"))}))
+
+    def choose_graph(self, name: str | None, settings: Settings) -> str:
+        if name := name or settings.graph:
+            if not _is_name(name):
+                raise ProcmemError(f"{name!r} cannot name a graph. Use letters, digits, '-', '_' and '.'.")
+            return name
+        names = self.graph_names()
+        names = [name for name in names if (self.root / graph_file(name)).exists()] or names
+        if len(names) > 1:
+            raise ProcmemError(f"There are several graphs: {', '.join(names)}. Choose one with --graph NAME.")
+        return names[0] if names else FIRST_GRAPH
+
+
+def graph_file(name: str) -> str:
+    return f"{FOLDER}/{name}.json"
+
+
+def evidence_folder(name: str) -> str:
+    return f"{FOLDER}/{name}/evidence"
+
+
+def rejected_folder(name: str) -> str:
+    return f"{FOLDER}/{name}/rejected"
+
+
+def _is_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]{0,79}", name)) and not name.endswith((".", ".json"))
+
+
+def _git_dir(folder: Path) -> Path | None:
+    marker = folder / ".git"
+    if marker.is_file():
+        return (folder / marker.read_text().removeprefix("gitdir:").strip()).resolve()
+    return marker if (marker / "HEAD").exists() else None

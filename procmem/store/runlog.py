@@ -1,0 +1,132 @@
+"""The local run log: one append-only JSON Lines file a run, so that recorders need no lock."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from procmem.errors import ProcmemError
+from procmem.jsontext import Json, compact, encode
+from procmem.runs.record import Run, Step, join_messages
+from procmem.runs.redaction import REDACTED
+from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
+from procmem.store.files import append_line, read_if_there, write_atomically
+from procmem.store.project import Project
+
+# An unfinished run counts as abandoned once its process is gone or, failing that, after this long.
+ABANDONED_AFTER = 6 * 3600
+
+
+def events(path: Path) -> Iterator[Json]:
+    """The lines of a log. One that a crash cut short was never acknowledged, and is passed over."""
+    for line in (read_if_there(path) or b"").split(b"\n"):
+        try:
+            event = json.loads(line)
+        except ValueError:
+            continue
+        if isinstance(event, dict):
+            yield event
+
+
+class RunLog:
+    def __init__(self, project: Project, graph: str) -> None:
+        self._project, self._graph = project, graph
+        self._folder = project.local / "runs" / graph
+
+    def _path(self, run_id: str) -> Path:
+        return self._folder / f"{run_id}.jsonl"
+
+    def _create(self, run: Run, extra: Json) -> None:
+        path = self._project.local_path("runs", self._graph, self._path(run.id).name)
+        write_atomically(path, encode(compact({"format_version": FORMAT_VERSION, "run": run.to_json(), **extra})))
+
+    def ids(self) -> list[str]:
+        return sorted(path.stem for path in self._folder.glob("run-*.jsonl"))
+
+    def add(self, run: Run) -> bool:
+        """Keep a whole run, and say whether it was new. A known one may bring a new outcome."""
+        known = self._read(run.id)[0] if self._path(run.id).exists() else None
+        if known is None:
+            self._create(run, {})
+        elif run.success is not None and run.success != self._labels["import"].get(run.id, known.success):
+            self.label(run.id, run.success, by="import")
+        return known is None
+
+    def begin(self, run: Run) -> None:
+        self._create(run, {"process": [_host(), os.getpid()]})
+
+    def append(self, run_id: str, event: Json) -> None:
+        """An event is {"step": ...}, {"heard": ...} or {"end": ...}."""
+        append_line(self._path(run_id), encode(compact(event)))
+
+    def scrub(self, run_id: str, secrets: set[str]) -> None:
+        """Remove from a run what has turned out to be a secret."""
+        before = after = self._path(run_id).read_bytes()
+        for secret in secrets:
+            after = after.replace(encode(compact(secret))[1:-1], REDACTED.encode())
+        if after != before:
+            write_atomically(self._path(run_id), after)
+
+    def label(self, run_id: str, success: bool | None, by: str = "person") -> None:
+        append_line(self._folder / "labels.jsonl", encode(compact({"run": run_id, "success": success, "by": by})))
+        self._labels[by][run_id] = success
+
+    @cached_property
+    def _labels(self) -> dict[str, dict[str, bool | None]]:
+        labels: dict[str, dict[str, bool | None]] = {"import": {}, "person": {}}
+        for event in events(self._folder / "labels.jsonl"):
+            labels[event["by"]][event["run"]] = event["success"]
+        return labels
+
+    def labels(self) -> dict[str, bool | None]:
+        """The outcomes given after the fact. A person's outranks a file's."""
+        return self._labels["import"] | self._labels["person"]
+
+    def get(self, run_id: str, *, if_over: bool = False) -> Run | None:
+        """The run; or None if nothing of it is left, or `if_over` and it is still being recorded."""
+        run, process = self._read(run_id)
+        if run is None or (if_over and process and self._is_running(run_id, *process)):
+            return None
+        for labels in self._labels.values():
+            run = run._replace(success=labels.get(run_id, run.success))
+        return run
+
+    def _read(self, run_id: str) -> tuple[Run | None, tuple[str, int] | None]:
+        """The run and, if it has not ended, the process that records it."""
+        lines = events(self._path(run_id))
+        header = next(lines, {})
+        if is_newer(header.get("format_version")):
+            raise ProcmemError(f"{self._path(run_id)} has format {header['format_version']}, but {UPGRADE}.")
+        if "run" not in header:
+            return None, None
+        fields, process = header["run"], header.get("process")
+        heard: list[str] = []
+        steps = [Step(**step) for step in fields["steps"]]
+        for event in lines:
+            if "step" in event:
+                steps.append(Step(**event["step"])._replace(heard=join_messages(heard)))
+                heard = []
+            elif "heard" in event:
+                heard.append(event["heard"])
+            elif "end" in event:
+                fields, process = fields | event["end"], None
+        return Run(**{"heard": join_messages(heard), **fields, "steps": tuple(steps)}), process
+
+    def _is_running(self, run_id: str, host: str, pid: int) -> bool:
+        if time.time() - self._path(run_id).stat().st_mtime > ABANDONED_AFTER:
+            return False
+        # On Windows, signal 0 is not a probe.
+        if host != _host() or sys.platform == "win32":
+            return True
+        try:
+            os.kill(pid, 0)
+        except OSError as error:
+            return isinstance(error, PermissionError)
+        return True
+
+
+def _host() -> str:
+    return os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename

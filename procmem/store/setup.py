@@ -1,0 +1,45 @@
+"""What a repo needs before it holds memory."""
+
+from procmem.errors import ProcmemError
+from procmem.graph.model import Graph, with_skeleton
+from procmem.graph.writer import write_graph
+from procmem.schema import shipped
+from procmem.store.files import read_if_there, write_atomically
+from procmem.store.project import FOLDER, Project, graph_file
+
+ATTRIBUTES_FILE = f"{FOLDER}/.gitattributes"
+_ATTRIBUTES = (
+    "*.json text eol=lf",
+    "*.jsonl text eol=lf",
+    # GitHub folds generated files in a pull request, which leaves the graph in view.
+    "**/evidence/* linguist-generated",
+)
+
+
+def with_attributes(data: bytes | None) -> bytes:
+    """A .gitattributes file with our lines added to what it had."""
+    data = data or b""
+    present = data.decode("utf-8-sig", "replace").splitlines()
+    missing = "".join(f"{line}\n" for line in _ATTRIBUTES if line not in present).encode()
+    return data + (b"\n" if missing and data and not data.endswith(b"\n") else b"") + missing
+
+
+def initialise(project: Project, name: str, starter: str | None) -> list[str]:
+    """Write what is missing of a graph's set-up, and return those paths. A graph that exists is left alone."""
+    file = graph_file(name)
+    wanted = {ATTRIBUTES_FILE: with_attributes(read_if_there(project.memory_path(ATTRIBUTES_FILE)))}
+    if starter or not project.memory_path(file).exists():
+        wanted[file] = _starter(starter) if starter else write_graph(with_skeleton(Graph()))
+        if read_if_there(project.memory_path(file)) not in (None, wanted[file]):
+            raise ProcmemError(f"{file} exists already. Give the new graph another name with --graph NAME.")
+    written = sorted(path for path, data in wanted.items() if read_if_there(project.memory_path(path)) != data)
+    for path in written:
+        write_atomically(project.memory_path(path), wanted[path])
+    return written
+
+
+def _starter(name: str) -> bytes:
+    starters = {path.stem: path for path in shipped(FOLDER).glob("*.json")}
+    if name not in starters:
+        raise ProcmemError(f"There is no starter graph {name!r}. Choose from: {', '.join(sorted(starters))}.")
+    return starters[name].read_bytes()

@@ -1,0 +1,65 @@
+"""Checks any memory file, by what its place in the repo says it is."""
+
+import re
+from pathlib import Path
+
+from procmem.errors import ProcmemError
+from procmem.evidence.records import read_batch
+from procmem.graph.checks import check_graph, check_secrets
+from procmem.graph.findings import Finding
+from procmem.graph.markers import first_marker_line
+from procmem.graph.reader import MAX_BYTES
+from procmem.graph.variants import read_variant
+from procmem.store.project import FOLDER, Project
+from procmem.store.settings import parse_settings
+
+
+def is_graph_file(path: Path) -> bool:
+    return path.suffix not in (".jsonl", ".toml") and path.name != ".gitattributes" and path.parent.name != "rejected"
+
+
+def memory_files(project: Project, named: tuple[Path, ...]) -> list[Path]:
+    """The named files, with those under named folders; or else all of the repo's."""
+    roots = named or [path for path in (project.root / FOLDER, project.root / "procmem.toml") if path.exists()]
+    return [
+        file
+        for root in roots
+        for file in (sorted([*root.rglob("*.json"), *root.rglob("*.jsonl")]) if root.is_dir() else [root])
+    ]
+
+
+def read_graph_file(path: Path) -> bytes:
+    """No more of a file than the reader needs in order to refuse it."""
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES + 1)
+
+
+def check_file(path: Path) -> list[Finding]:
+    try:
+        if is_graph_file(path):
+            return check_graph(read_graph_file(path))
+        data = path.read_bytes()
+    except OSError as error:
+        return [Finding(1, "unreadable", error.strerror or str(error), "check the path")]
+    text = data.decode("utf-8-sig", "replace")
+    findings = check_secrets(text) if path.name != "pyproject.toml" else []
+    if line := first_marker_line(text):
+        return [
+            Finding(line, "conflict-markers", "git left a merge conflict here", "keep one side of each"),
+            *findings,
+        ]
+    reader = {".toml": parse_settings, ".jsonl": read_batch, ".json": read_variant}.get(path.suffix)
+    try:
+        if reader:
+            reader(data, path.name)
+    except ProcmemError as error:
+        findings.append(_as_finding(str(error).removeprefix(path.name)))
+    return findings
+
+
+def _as_finding(message: str) -> Finding:
+    """A reader's error, which reads ":LINE: what is wrong. What to do.", as a finding."""
+    line = re.match(r":(\d+):", message) or re.search(r"at line (\d+)", message)
+    problem, _, fix = re.sub(r"^(:\d+)?:? ", "", message).rstrip(".").rpartition(". " if ". " in message else "; ")
+    rule = "newer-format" if fix == "upgrade procmem" else "schema"
+    return Finding(int(line[1]) if line else 1, rule, problem, fix[:1].lower() + fix[1:])
