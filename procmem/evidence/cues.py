@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from procmem.evidence.records import Words
@@ -16,6 +17,16 @@ STOP_WORDS = frozenset(
     have he hello her here hi his i if in is it its just ll m me my of on or our please re s she should so
     some t thank thanks that the their them there these they this those to us ve was we were will with would
     you your""".split()
+)
+_PERSONAL_KEYS = frozenset(
+    """address addr alias birth birthday city country county dob email firstname fullname handle iban lastname
+    location login mail name names nickname passport phone postcode province ssn street surname town
+    username zip""".split()
+)
+# A key of only these words, and perhaps "id", holds a person: `user_id`, `assignee`; not `user_status`.
+_ROLES = frozenset(
+    """account assignee author buyer by caller client contact created customer employee for from guest holder
+    member owner passenger patient person recipient reviewer sender student to user who""".split()
 )
 TOKEN = re.compile(r"[\w@#][\w@#./:+-]*\w|\w|[.!?:\n]")
 _PLAIN_WORD = re.compile(r"[^\W\d_]{1,20}(?:[-/][^\W\d_]{1,20})?")
@@ -60,9 +71,10 @@ def text_cues(text: str) -> Words:
     return unique(word for word in words if len(word) > 1 and word not in STOP_WORDS)
 
 
-def name_words(name: str) -> list[str]:
+@lru_cache(maxsize=20_000)
+def name_words(name: str) -> Words:
     """The words in an identifier: `getUser_id` has get, user and id."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return tuple(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def unique(cues: Iterable[str]) -> Words:
@@ -94,8 +106,19 @@ def values(data: object, limit: int = MAX_VALUES) -> list[tuple[Words, Any]]:
     return found
 
 
+@lru_cache(maxsize=4096)
 def is_key_an_id(key: str) -> bool:
     return not re.fullmatch(r"[^\W\d]{1,40}(?:[ -][^\W\d]{1,20}){0,3}\d?", key)
+
+
+@lru_cache(maxsize=4096)
+def is_personal(keys: Words) -> bool:
+    """Whether the value under these keys names or locates somebody."""
+    words = [word.removesuffix("s") if word[:-1] in _ROLES else word for word in name_words(keys[-1])]
+    in_address = any("address" in key.lower() for key in keys[:-1])
+    return (
+        in_address or bool(_PERSONAL_KEYS & set(words)) or (bool(_ROLES & set(words)) and set(words) <= _ROLES | {"id"})
+    )
 
 
 def _fact(key: str, value: object) -> str:
@@ -106,6 +129,8 @@ def result_cues(observation: str, fields: list[tuple[Words, Any]]) -> Words:
     """Facts such as `status=suspended` where a result has fields, and its words where it has none."""
     cues: list[str] = []
     for keys, value in fields:
+        if keys and is_personal(keys):
+            continue
         is_label = isinstance(value, str) and 0 < len(value) < 25 and _has_no_digit(value) and not is_id(value)
         if is_label or value is None or isinstance(value, bool):
             cues.append(_fact(keys[-1] if keys else "result", value))
@@ -114,5 +139,5 @@ def result_cues(observation: str, fields: list[tuple[Words, Any]]) -> Words:
     if not fields:
         for line in observation[:MAX_READ].split("\n"):
             setting = _SETTING.fullmatch(line.strip())
-            cues += [_fact(setting[1], setting[2])] if setting else text_cues(line)
+            cues += [_fact(setting[1], setting[2])] if setting and not is_personal((setting[1],)) else text_cues(line)
     return unique(cues)

@@ -1,7 +1,7 @@
 """Which words of a run may be committed: none that names or identifies somebody."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -13,17 +13,9 @@ from procmem.runs.record import Run
 
 MAX_CUES = 24
 MAX_TEMPLATE = 100
+# A field with more values than this, such as a destination, holds an argument and not a state.
+MAX_STATES = 6
 
-_PERSONAL_KEYS = frozenset(
-    """address addr alias birth birthday city country county dob email firstname fullname handle iban lastname
-    location login mail name names nickname passport phone postcode province ssn street surname town
-    username zip""".split()
-)
-# A key of only these words, and perhaps "id", holds a person: `user_id`, `assignee`; not `user_status`.
-_ROLES = frozenset(
-    """account assignee author buyer by caller client contact created customer employee for from guest holder
-    member owner passenger patient person recipient reviewer sender student to user who""".split()
-)
 _STATE_KEYS = frozenset("category class kind level mode priority result state status tier type".split())
 _HARMLESS = cues.STOP_WORDS | {"no", "not", "none", "unknown", "true", "false", "id"}
 _OBJECT_WORDS = frozenset("a all an me my our the this that these your".split())
@@ -41,14 +33,6 @@ _QUOTED = re.compile(r"""(?<!\w)'[^']*'(?!\w)|"[^"]*"|`[^`]*`""")
 _PIECE = re.compile(r"<\w+>|[\w@#$~/\\](?:[\w@#$~./\\:+,-]*[\w/])?|[.!?:\n]")
 
 
-def _is_personal(keys: Words) -> bool:
-    words = [word.removesuffix("s") if word[:-1] in _ROLES else word for word in cues.name_words(keys[-1])]
-    in_address = any("address" in key.lower() for key in keys[:-1])
-    return (
-        in_address or bool(_PERSONAL_KEYS & set(words)) or (bool(_ROLES & set(words)) and set(words) <= _ROLES | {"id"})
-    )
-
-
 class Vocabulary:
     """What some runs show about their words: which are ordinary, and which are somebody's.
 
@@ -62,7 +46,9 @@ class Vocabulary:
         self._personal: set[str] = set()
         self._interface: set[str] = set()
         self._ordinary: set[str] = set()
+        self._allowed: dict[str, bool] = {}
         self._runs_with: Counter[str] = Counter()
+        self._values: dict[str, set[str]] = defaultdict(set)
         self._committed = {cue for run in committed for cue in _cues_in(run)}
 
     def is_forbidden(self, word: str) -> bool:
@@ -74,6 +60,7 @@ class Vocabulary:
 
     def study(self, run: Run, actions: Iterable[str]) -> Digest:
         """Take in a run's words, and give its raw digest, which `clean` makes fit to commit."""
+        self._allowed.clear()
         tracker = Tracker(run.task)
         steps = tuple(tracker.digest(step, action) for step, action in zip(run.steps, actions, strict=True))
         for message in (run.task, run.heard, *(step.heard for step in run.steps)):
@@ -95,7 +82,10 @@ class Vocabulary:
             run.agent,
             run.time,
         )
-        self._runs_with.update(_cues_in(raw))
+        found = _cues_in(raw)
+        self._runs_with.update(found)
+        for key, _, value in (cue.partition("=") for cue in found if "=" in cue):
+            self._values[key].add(value)
         return raw
 
     def _note_personal(self, value: str) -> None:
@@ -113,17 +103,17 @@ class Vocabulary:
             self._note_personal(named[0] or named[-1])
         if ":" in text or "=" in text:
             for key, value in _LABELLED_LINE.findall(text):
-                if value.count(" ") < 4 and _is_personal((" ".join(key.split()[-2:]),)):
+                if value.count(" ") < 4 and cues.is_personal((" ".join(key.split()[-2:]),)):
                     self._note_personal(value)
 
     def _study_fields(self, data: object) -> None:
-        for keys, value in cues.values(data, 10 * cues.MAX_VALUES):
+        for keys, value in set(cues.values(data, 10 * cues.MAX_VALUES)):
             key = keys[-1] if keys else ""
             if not key.istitle():
                 self._ordinary.update(cues.name_words(key))
             if not isinstance(value, str):
                 continue
-            if (keys and _is_personal(keys)) or (value.isalpha() and key.lower().endswith(("_id", "_ids"))):
+            if (keys and cues.is_personal(keys)) or (value.isalpha() and key.lower().endswith(("_id", "_ids"))):
                 self._note_personal(value)
             elif _STATE_KEYS & set(cues.name_words(key)):
                 self._ordinary.update(cues.name_words(value[:40]))
@@ -139,12 +129,17 @@ class Vocabulary:
         if cue.startswith("said:"):
             return True
         words = cues.name_words(cue.rpartition(":")[2])
-        if any(map(self.is_private, words)):
+        key = cue.partition("=")[0]
+        is_argument = "=" in cue and len(self._values[key]) > MAX_STATES and not _STATE_KEYS & {*key.split("_")}
+        if is_argument or any(map(self.is_private, words)):
             return False
         return cue in self._committed or (self._runs_with[cue] > 1 and all(map(self._is_ordinary, words)))
 
     def _kept(self, found: Words) -> Words:
-        return tuple(filter(self._allows, found))[:MAX_CUES]
+        for cue in found:
+            if cue not in self._allowed:
+                self._allowed[cue] = self._allows(cue)
+        return tuple(filter(self._allowed.get, found))[:MAX_CUES]
 
     def clean(self, raw: Digest) -> Digest:
         steps = tuple(self._clean_step(step) for step in raw.steps)
@@ -161,6 +156,7 @@ class Vocabulary:
     def template(self, error: str) -> str:
         """An error message with nothing left in it that belongs to one run."""
         masked = self.mask(_QUOTED.sub("<text>", error)).replace('"', "'")
+        masked = re.sub(r" ?\((?:[^()<]*<\w+>){2,}[^()<]*\)", "", masked)
         masked = " ".join("".join(c if c.isprintable() else " " for c in masked).split()).rstrip(".!?:= ")
         return masked if len(masked) <= MAX_TEMPLATE else masked[:MAX_TEMPLATE].rpartition(" ")[0] + " …"
 

@@ -22,7 +22,7 @@ class StepDigest(NamedTuple):
     unused: Words = ()
     # Each argument whose value came from an earlier result, with the action that gave it.
     inputs: tuple[tuple[str, str], ...] = ()
-    # The arguments that differ from those of the last call of this action, if that call failed.
+    # The arguments or options that differ from those of the last call of this action, if that call failed.
     changed: Words = ()
     result: Words = ()
     # The masked error message; None if the step did not fail.

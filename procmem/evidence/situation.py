@@ -43,7 +43,9 @@ class Situation(NamedTuple):
         features += [f"{'replied' if self.just_heard else 'quiet'}:{last}"]
         features += ["replied"] if self.just_heard else []
         features += [] if self.error is None else [f"failed:{last}"]
-        features += [f"unused:{last}>{cue}" for cue in self.unused if cue.startswith("more:")]
+        unfinished = [cue for cue in self.unused if cue.startswith("more:")]
+        features += [f"unused:{last}>{cue}" for cue in unfinished]
+        features += [f"unfinished:{last}>{self.just_heard}>{' '.join(unfinished)}"]
         for prefix, words in (
             ("done:", self.done),
             ("task:", self.task),

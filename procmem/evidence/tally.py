@@ -15,38 +15,47 @@ UNLABELLED = 0.5
 BEST_SCORE = 0.8
 BEFORE_A_REWARD = 0.5
 REWARD_REACH = 2
-# A failed run is mostly right steps, so those that also occur in good runs still say what follows what.
-FAILED = 0.6
 
 # The pruner's thresholds in the Procedural Graphs paper: 70% failures in at least 3 tries.
 FAILING_SHARE, FAILING_TRIES = 0.7, 3
 HOPELESS_SHARE = 0.9
-BY_CHANCE = 0.05
+# On top of those, the other ways on must do this much better, and not by chance: where most runs fail,
+# the paper's rule alone condemns the steps that every run needs.
+CLEARLY_BETTER, BY_CHANCE = 0.35, 0.03
 # Cues are weighed on so many of the newest steps, which bounds the time to compile a graph.
 SAMPLE_STEPS = 8000
+
+_ENDING = StepDigest(END)
 
 
 @dataclass
 class Count:
-    """A transition's record. A run counts once in `good` or `bad`, however often it took the transition."""
+    """A transition's record. A run is good, bad or survived, however often it took the transition."""
 
     good: int = 0
+    # The step gave an error, and the run went well all the same. A failing test is such a step.
+    survived: int = 0
     bad: int = 0
     # The worth of the good runs, and of the good steps.
     support: float = 0.0
     worth: float = 0.0
     bad_steps: int = 0
+    # The runs in which it was taken without an error or a penalty.
+    clean: int = 0
     # `bad`, except that the runs of a task that never went well count as one: it may just be a hard task.
     telling: float = 0.0
 
     @property
     def runs(self) -> int:
-        return self.good + self.bad
+        return self.good + self.survived + self.bad
 
     @property
     def bad_step_weight(self) -> float:
-        """Shrinks as failures pile up, so that no number of them outweighs one success."""
-        return FAILED * (self.good + 0.5) / (self.runs + 1)
+        """A failed run is mostly right steps, so it still says what follows what, where good runs agree.
+
+        The weight shrinks as failures pile up, so that no number of failed runs outweighs one success.
+        """
+        return (self.good + 0.5) / (self.runs + 1)
 
     @property
     def mass(self) -> float:
@@ -86,23 +95,28 @@ class Tally:
         return worths[::-1]
 
     def _count(self, run: Digest, telling: float) -> None:
-        actions = [START, *(step.action for step in run.steps), END]
-        best: dict[tuple[str, str], float] = {}
-        worths = [*self.step_worths(run), self.run_worth(run)]
-        for source, target, worth in zip(actions, actions[1:], worths, strict=False):
-            count = self.after.setdefault(source, {}).get(target) or self.after[source].setdefault(target, Count())
-            count.worth += worth
-            count.bad_steps += not worth
-            best[source, target] = max(worth, best.get((source, target), 0.0))
-        # A penalty is the step's own fault, however hard the task.
-        at_fault = {(source, step.action) for source, step in zip(actions, run.steps, strict=False) if step.reward < 0}
-        for (source, target), worth in best.items():
-            for count in (self.after[source][target], self._through[source]):
-                count.good += worth >= UNLABELLED
-                count.bad += worth < UNLABELLED
-                count.support += worth
-                if worth < UNLABELLED:
-                    count.telling += 1.0 if (source, target) in at_fault else telling
+        run_worth, source = self.run_worth(run), START
+        takes: dict[tuple[str, str], list[tuple[StepDigest, float]]] = {}
+        for step, worth in zip((*run.steps, _ENDING), (*self.step_worths(run), run_worth), strict=True):
+            takes.setdefault((source, step.action), []).append((step, worth))
+            source = step.action
+        for (source, target), steps in takes.items():
+            best = max(worth for _, worth in steps)
+            penalised = any(step.reward < 0 for step, _ in steps)
+            for count in (self.after.setdefault(source, {}).setdefault(target, Count()), self._through[source]):
+                count.support += best
+                for _, worth in steps:
+                    count.worth += worth
+                    count.bad_steps += not worth
+                count.clean += any(step.error is None and step.reward >= 0 for step, _ in steps)
+                if best >= UNLABELLED:
+                    count.good += 1
+                elif run_worth >= UNLABELLED and not penalised:
+                    count.survived += 1
+                else:
+                    count.bad += 1
+                    # A penalty is the step's own fault, however hard the task.
+                    count.telling += 1.0 if penalised else telling
 
     def count(self, source: str, target: str) -> Count:
         return self.after.get(source, {}).get(target) or Count()
@@ -114,11 +128,13 @@ class Tally:
     def is_failing(self, source: str, target: str) -> bool:
         """Whether a transition mostly fails where the other ways on from its source do clearly better."""
         own, everything = self.count(source, target), self.through(source)
-        other_good, other_bad = everything.good - own.good, everything.telling - own.telling
-        tries = own.good + round(own.telling)
-        if own.bad < FAILING_TRIES or own.telling < FAILING_SHARE * tries or not other_good:
+        fine = own.good + own.survived
+        other_fine, other_bad = everything.good + everything.survived - fine, everything.telling - own.telling
+        tries = fine + round(own.telling)
+        if own.bad < FAILING_TRIES or not tries or own.telling < FAILING_SHARE * tries or not other_fine:
             return False
-        return _binomial_tail(own.good, tries, (other_good + 1) / (other_good + other_bad + 2)) < BY_CHANCE
+        elsewhere = (other_fine + 1) / (other_fine + other_bad + 2)
+        return elsewhere - fine / tries >= CLEARLY_BETTER and _binomial_tail(fine, tries, elsewhere) < BY_CHANCE
 
     def is_hopeless(self, source: str, target: str) -> bool:
         count = self.count(source, target)

@@ -11,6 +11,8 @@ from procmem.runs.record import Step
 # Only so many of the latest ids are followed, which keeps a step's cost flat in a long run.
 _MAX_IDS = 1000
 _MAX_LISTS = 12
+_OPTION = re.compile(r"(?<!\S)(?:-[a-zA-Z]|--[a-z][a-z-]{1,24})(?![^\s=])")
+_MOMENT = re.compile(r"\d{4}-\d\d-|\d\d?:\d\d")
 _ERROR_LINE = re.compile(r"error|fatal|fail|exception|denied|not found|no such|cannot|invalid|rejected", re.IGNORECASE)
 _ERROR_WRAPPING = re.compile(r"</?\w+>(?:-?\d+</returncode>)?|^exit code:? -?\d+", re.IGNORECASE | re.MULTILINE)
 
@@ -58,7 +60,7 @@ class Tracker:
         args = {name: args[name] for name in sorted(args) if re.fullmatch(r"[A-Za-z_][A-Za-z_-]{0,39}\d?", name)}
         inputs = self._use(args)
         failed = self._failed_args.pop(action, None)
-        changed = () if failed is None else tuple(name for name in args if args[name] != failed.get(name))
+        changed = () if failed is None else _changes(failed, args)
         if step.error:
             self._failed_args[action] = args
         data = cues.parsed(step.observation)
@@ -92,7 +94,9 @@ class Tracker:
         lists = defaultdict(set)
         for keys, value in fields:
             if keys and isinstance(value, str) and cues.is_id(value):
-                lists["_".join(cues.name_words(keys[-1]))].add(value)
+                key = keys[-2] if keys[-1] == "id" and len(keys) > 1 else keys[-1]
+                if not _MOMENT.match(value):
+                    lists["_".join(cues.name_words(key))].add(value)
                 if value not in self._used:
                     self._given_by.setdefault(value, action)
         fresh = {key: ids for key, ids in lists.items() if len(ids) > 1}
@@ -100,6 +104,17 @@ class Tracker:
         self._lists = {key: ids for key, ids in self._lists.items() if key not in fresh} | fresh
         _trim(self._lists, _MAX_LISTS)
         _trim(self._given_by, _MAX_IDS)
+
+
+def _changes(failed: dict[str, Any], retried: dict[str, Any]) -> Words:
+    """The arguments that differ; or for a command line, the options that are new."""
+    changed: list[str] = []
+    for name, value in retried.items():
+        if name in ("command", "cmd"):
+            changed += sorted({*_OPTION.findall(str(value)[:500])} - {*_OPTION.findall(str(failed.get(name)))})
+        elif value != failed.get(name):
+            changed.append(name)
+    return tuple(changed[:8])
 
 
 def _trim(table: dict[str, Any], size: int) -> None:

@@ -1,6 +1,6 @@
 """Follows a run through the procedure graph, and says what the graph has for its next step."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -14,9 +14,9 @@ from procmem.runs.naming import action_name
 from procmem.runs.record import Step
 
 END = "END"
-# Below this probability the best step is right less often than not, on the benchmark's tuning tasks.
-CONFIDENT = 0.3
-WORTH_A_MENTION = 0.12
+# Below this probability the best step is right only about one time in three, on the benchmark's tuning tasks.
+CONFIDENT = 0.4
+WORTH_A_MENTION = 0.15
 # After so many steps in a row that the graph does not know, it no longer knows where the run is.
 MAX_UNKNOWN = 2
 _LONGEST_CIRCLE = 4
@@ -47,6 +47,7 @@ class Advisor:
         self._tracker = Tracker(task)
         self._situation = Situation.opening(self._tracker.task)
         self._unknown = 0
+        self._visits: Counter[str] = Counter()
         self._failure: StepDigest | None = None
         self._recent: deque[tuple[str, int]] = deque(maxlen=3 * _LONGEST_CIRCLE)
 
@@ -66,6 +67,7 @@ class Advisor:
         self._situation = self._situation.hearing(digest.heard, ())
         self._unknown = 0 if node else self._unknown + 1
         if node:
+            self._visits[node] += 1
             self._situation = self._situation.after(digest)
 
     def outlook(self) -> Outlook:
@@ -80,17 +82,16 @@ class Advisor:
         cautions: list[str] = []
         located = bool(options) and self._unknown <= (0 if situation.last == START else MAX_UNKNOWN)
         if located:
-            holds = wording.clauses_of(situation)
             best = ranked[0][0] if ranked else None
             if best and _is_sound(*ranked[0]) and not (circle and best.action == circle[0]):
-                remarks += self._suggestion(situation, ranked, holds)
-            remarks += _ending(options)
+                remarks += self._suggestion(situation, ranked)
+            remarks += _ending(options) if situation.error is None else []
             cautions = [text for text in self._cautions(situation, options, ranked) if text not in urgent]
             remarks += [Remark(2 + 3 * n, f"Watch out: {text}") for n, text in enumerate(cautions[:2])]
         actions = [option.action for option, _ in ranked]
         return Outlook(situation.last if located else None, actions, urgent + cautions[:5], remarks)
 
-    def _suggestion(self, situation: Situation, ranked: list[tuple[Option, float]], holds: set[str]) -> list[Remark]:
+    def _suggestion(self, situation: Situation, ranked: list[tuple[Option, float]]) -> list[Remark]:
         best = ranked[0][0]
         place = "first" if situation.last == START else f"after `{situation.last}`"
         lead = {
@@ -103,7 +104,7 @@ class Advisor:
         remarks = [
             Remark(
                 1,
-                f"{brief}{_when(best, holds, only_if_it_holds=True)}.",
+                f"{brief}{_when(best, situation, only_if_it_holds=True)}.",
                 f"Next: `{best.action}`.",
                 leads=True,
             )
@@ -111,7 +112,7 @@ class Advisor:
         if how := best.guidance or self.index.descriptions.get(best.action):
             remarks.append(Remark(3, how, wording.sentences(how)[0] if how.strip() else "", follows=True))
         others = [
-            f"`{option.action}`{_when(option, holds)}"
+            f"`{option.action}`{_when(option, situation)}"
             for option, chance in ranked[1:3]
             if option.backing == "person" or (option.backing == "evidence" and chance >= WORTH_A_MENTION)
         ]
@@ -119,7 +120,7 @@ class Advisor:
         if later := self._later(
             situation, best, {option.action for option, chance in ranked if chance >= WORTH_A_MENTION}
         ):
-            remarks.append(Remark(6, f"After that, often: `{later.action}`{_when(later, holds)}.", follows=True))
+            remarks.append(Remark(6, f"After that, often: `{later.action}`{_when(later, situation)}.", follows=True))
         return remarks
 
     def _later(self, situation: Situation, best: Option, mentioned: set[str]) -> Option | None:
@@ -138,7 +139,9 @@ class Advisor:
 
     def _cautions(self, situation: Situation, options: list[Option], ranked: list[tuple[Option, float]]) -> list[str]:
         """What can go wrong with the likely next steps, and the ways on from here that failed."""
-        likely = [option for option, chance in ranked[:2] if chance >= CONFIDENT]
+        likely = [
+            option for option, chance in ranked[:2] if chance >= 2 * WORTH_A_MENTION or option.backing == "person"
+        ]
         offered = {option.action for option in options}
         cautions = []
         for option in likely:
@@ -146,9 +149,11 @@ class Advisor:
             if missing:
                 cautions.append(f"`{option.action}` depends on {wording.listed(missing)}, not yet done.")
             cautions += [text for text in option.pitfalls if not wording.lesson_error(text)]
-            cautions += self.index.pitfalls.get(option.action, ())
-        for option in options:
-            # A step that the graph left out has its lesson on one of the edges beside it.
+            # A lesson whose remedy is the step just taken has been heeded.
+            heeded = f"worked after `{situation.last}`."
+            cautions += [text for text in self.index.pitfalls.get(option.action, ()) if not text.endswith(heeded)]
+        # A step that the graph left out has its lesson on one of the edges beside it. Once is enough for that.
+        for option in options if self._visits[situation.last] <= 1 else ():
             cautions += [t for t in option.pitfalls if (wording.lesson_target(t) or option.action) not in offered]
         return list(dict.fromkeys(cautions))
 
@@ -188,10 +193,10 @@ def _without(ranked: list[tuple[Option, float]], action: str) -> list[tuple[Opti
     return sorted(changed, key=lambda pair: -pair[1])
 
 
-def _when(option: Option, holds: set[str], *, only_if_it_holds: bool = False) -> str:
+def _when(option: Option, situation: Situation, *, only_if_it_holds: bool = False) -> str:
     """An option's condition; of a learned one, only the part that holds now if any does."""
     condition = option.condition.rstrip(". ")
-    if true_now := [clause for clause in wording.split_clauses(condition) if clause in holds]:
+    if true_now := wording.holding(condition, situation):
         return f", as {wording.join_clauses(true_now, 'and')}"
     if not condition or (only_if_it_holds and not option.condition_stems):
         return ""
@@ -205,6 +210,6 @@ def _ending(options: list[Option]) -> list[Remark]:
     if end is None or end.backing not in ("person", "evidence"):
         return []
     if end.backing == "person":
-        return [Remark(4, f"The task can end here{_when(end, set())}. {end.guidance}".strip())]
+        return [Remark(4, f"The task can end here{_when(end, Situation())}. {end.guidance}".strip())]
     likeliest = end.prior >= max(option.prior for option in options)
     return [Remark(4, "Runs that went well often ended here.")] if likeliest else []

@@ -1,82 +1,129 @@
-"""Finds the conditions under which good runs took one transition rather than the others."""
+"""Finds the conditions under which runs took one transition rather than the others."""
 
 import math
 from collections import defaultdict
+from typing import NamedTuple
 
+from procmem.evidence import cues
+from procmem.evidence.injection import reads_like_an_order
 from procmem.evidence.tally import Tally
 from procmem.procedure import wording
+from procmem.procedure.ranking import stems
 
 MAX_CLAUSES = 2
-# A new condition must clear the first bar, and one already written only the second, so that text does
-# not change with every few runs. Each is a share of the transition's steps, a gain in its probability,
-# and a z-score over tasks.
-_TO_WRITE = (0.3, 0.2, 2.0)
-_TO_KEEP = (0.15, 0.08, 1.0)
+# Each step offers dozens of cues, so most that look good are coincidence. One that names the action or
+# its input is likely beforehand and needs less proof; the z-scores were set by reading the tau graphs.
+_Z_RELATED, _Z_FACT, _Z_WORD = 1.6, 3.2, 3.8
+_MIN_SHARE, _MIN_GAIN = 0.4, 0.12
+# A condition already written stays while it clears this part of each bar, so that text does not churn.
+_TO_KEEP = 0.5
+_MANY_TASKS, _GENERAL_TASKS = 10, 4
 # Words of the conversation itself. They predict well, and tell a reader nothing.
 _SMALL_TALK = frozenset(
-    """able actually after again ahead already anything appreciate assist assistance before being believe both
+    """able actually few made many
+    after again ahead already anything appreciate assist assistance before being believe both
     check confirm currently don else everything give go good got great help hope hoping how however just
     know let like look looking looks make might more much need no not now okay ok one only other out
     possible really recently right see since sounds still sure take than then think though through time try
     trying understand up use very want wanted way well what when where which while who why id""".split()
 )
-_Shares = dict[str, float]
+
+
+class _Record(NamedTuple):
+    """What followed one source: by target, and by clause and target."""
+
+    source: str
+    taken: dict[str, float]
+    under: dict[str, dict[str, float]]
+    inputs: dict[str, set[str]]
+    # The tasks that took each target under each clause.
+    tasks: dict[tuple[str, str], set[str]]
 
 
 class Conditions:
     def __init__(self, tally: Tally) -> None:
-        steps: dict[str, dict[str, list[tuple[str, set[str]]]]] = defaultdict(lambda: defaultdict(list))
+        by_task = defaultdict(list)
         for run, situation, step, worth in tally.sample:
-            if worth:
-                steps[situation.last][run.task].append((step.action, wording.clauses_of(situation)))
-        self._steps = steps
-        self._counted: dict[str, tuple[_Shares, dict[str, _Shares]]] = {}
-
-    def _counts(self, source: str) -> tuple[_Shares, dict[str, _Shares]]:
-        """How many tasks took each transition, and how many under each clause."""
-        if source not in self._counted:
-            taken: _Shares = defaultdict(float)
-            under: dict[str, _Shares] = defaultdict(lambda: defaultdict(float))
-            for steps in self._steps[source].values():
-                # A task tried many times counts for little more than one tried once.
-                weight = min(1.0, 3 / len(steps))
-                for action, clauses in steps:
-                    taken[action] += weight
-                    for clause in clauses:
-                        under[clause][action] += weight
-            self._counted[source] = taken, under
-        return self._counted[source]
-
-    def _strength(self, source: str, target: str, clause: str, bar: tuple[float, float, float]) -> float:
-        """The clause's z-score if it clears the bar, or else 0."""
-        taken, under = self._counts(source)
-        hits, total = under[clause][target] if clause in under else 0, sum(taken.values())
-        if hits < 2 or hits < bar[0] * taken[target]:
-            return 0.0
-        seen, base = sum(under[clause].values()), taken[target] / total
-        gain = hits / seen - base
-        if gain < bar[1]:
-            return 0.0
-        z = gain / math.sqrt(base * (1 - base) / seen * (1 - seen / total))
-        return z if z >= bar[2] else 0.0
+            if step.reward >= 0:
+                weight = worth or tally.count(situation.last, step.action).bad_step_weight
+                by_task[situation.last, run.task, step.action].append((situation, step, weight))
+        self._records = {
+            source: _Record(
+                source, defaultdict(float), defaultdict(lambda: defaultdict(float)), defaultdict(set), defaultdict(set)
+            )
+            for source in tally.after
+        }
+        self._has_many_tasks = len({run.task for run in tally.runs}) >= _MANY_TASKS
+        for (source, task, target), steps in by_task.items():
+            record = self._records[source]
+            # Attempts at one task share their words, so ten of them are worth about three different tasks.
+            share = 1 / math.sqrt(len(steps))
+            for situation, step, weight in steps:
+                record.taken[target] += share * weight
+                record.inputs[target].update(step.args)
+                for clause in wording.clauses_of(situation):
+                    record.under[clause][target] += share * weight
+                    record.tasks[clause, target].add(task)
 
     def text(self, source: str, target: str, written: str) -> str:
+        record = self._records[source]
         clauses = wording.split_clauses(written)
-        if clauses and all(self._strength(source, target, clause, _TO_KEEP) for clause in clauses):
+        if clauses and all(_strength(record, target, clause, _TO_KEEP) for clause in clauses):
             return written
-        name = {word[:5] for word in target.lower().split("_")}
-        ranked = []
-        for clause in self._counts(source)[1]:
-            cue = clause.partition('"')[2].rstrip('"')
-            if cue not in _SMALL_TALK and (z := self._strength(source, target, clause, _TO_WRITE)):
-                # Facts, and words of the action's own name, are less often coincidence than other words.
-                telling = not cue or ":" in cue or cue[:5] in name
-                if telling or self._tasks_with(source, target, clause) >= min(3, len(self._steps[source]) / 2):
-                    ranked.append((-z * (1.4 if telling else 1), clause, cue))
-        best = {cue or clause: clause for _, clause, cue in sorted(ranked, reverse=True)}
-        chosen = [clause for _, clause, cue in sorted(ranked) if best[cue or clause] == clause]
-        return wording.join_clauses(chosen[:MAX_CLAUSES])
+        ranked = sorted(
+            (-z, clause)
+            for clause in record.under
+            if (z := _strength(record, target, clause, 1)) and self._is_general(record, target, clause)
+        )
+        chosen: dict[frozenset[str], str] = {}
+        for _, clause in ranked:
+            # One clause a topic: all that speak of the failure are one, and so are those of one word.
+            topic = wording.JUST_FAILED if wording.is_error(clause) else wording.cue_of(clause) or clause
+            chosen.setdefault(stems(cues.name_words(topic)), clause)
+        return wording.join_clauses(list(chosen.values())[:MAX_CLAUSES])
 
-    def _tasks_with(self, source: str, target: str, clause: str) -> int:
-        tasks = self._steps[source].values()
-        return sum(any(action == target and clause in clauses for action, clauses in steps) for steps in tasks)
+    def _is_general(self, record: _Record, target: str, clause: str) -> bool:
+        """Whether a cue is more than the story of one or two tasks."""
+        needed = _GENERAL_TASKS if _bar(clause, target, record) == _Z_WORD else 2
+        return not self._has_many_tasks or len(record.tasks[clause, target]) >= needed
+
+
+def _strength(record: _Record, target: str, clause: str, leniency: float) -> float:
+    """How far the clause clears its bar, or 0 if it does not."""
+    under, taken = record.under.get(clause, {}), record.taken.get(target, 0.0)
+    hits = under.get(target, 0.0)
+    if hits < 1.4 * leniency or hits < _MIN_SHARE * leniency * taken:
+        return 0.0
+    seen, total = sum(under.values()), sum(record.taken.values())
+    base = taken / total
+    gain = hits / seen - base
+    if gain < _MIN_GAIN * leniency:
+        return 0.0
+    z = gain / math.sqrt(base * (1 - base) / seen * (1 - seen / total))
+    bar = _bar(clause, target, record)
+    # A cue that tells the transition from the others without exception needs no more than a few runs.
+    if math.isclose(hits, seen) and math.isclose(hits, taken):
+        bar = min(bar, _Z_RELATED + 0.3) if bar < math.inf else bar
+    return z / bar if z >= bar * leniency else 0.0
+
+
+def _bar(clause: str, target: str, record: _Record) -> float:
+    cue = wording.cue_of(clause)
+    words = stems(cues.name_words(cue or clause))
+    if clause == wording.JUST_FAILED:
+        return _Z_RELATED
+    if wording.is_error(clause):
+        return math.inf if reads_like_an_order(cue) else _Z_RELATED
+    if not cue:
+        # Unused ids bear only on an action that takes such ids, and half-used ones on doing it again.
+        takes = stems([word for name in record.inputs[target] for word in cues.name_words(name)])
+        if clause.endswith("unused") and target != record.source:
+            return math.inf
+        return _Z_RELATED if words & (takes - {"id"} or takes) else math.inf
+    if cue in _SMALL_TALK:
+        return math.inf
+    others = [stems(cues.name_words(other)) for other in record.taken if other != target]
+    # "cancel" tells cancel_reservation from get_reservation, and "reservation" does not.
+    if any(sum(word in other for other in others) < 2 for word in words & stems(cues.name_words(target))):
+        return _Z_RELATED
+    return _Z_FACT if ":" in cue else _Z_WORD

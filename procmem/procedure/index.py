@@ -55,4 +55,7 @@ def fold(name: str) -> str:
 
 
 def spellings(names: Iterable[tuple[str, str]]) -> dict[str, str]:
-    return {fold(name): node for name, node in sorted(names, reverse=True) if fold(name)}
+    """A shell command is also known without its tool: `git push` for `Bash:git push`."""
+    named = sorted(names, reverse=True)
+    bare = {fold(name.partition(":")[2]): node for name, node in named}
+    return {name: node for name, node in (bare | {fold(name): node for name, node in named}).items() if name}

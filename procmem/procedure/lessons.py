@@ -65,8 +65,8 @@ def _remedy(run: Digest, position: int) -> str:
             if step.error is not None:
                 return ""
             how = [f"after {wording.listed(dict.fromkeys(between[-2:]))}"] if between else []
-            if 0 < len(step.changed) <= 2 and not {"command", "cmd"} & set(step.changed):
-                how = [f"with {wording.listed(step.changed)} changed"]
+            if 0 < len(step.changed) <= 2:
+                how = [f"with {wording.listed(step.changed)}" + ("" if step.changed[0][0] == "-" else " changed")]
             return " ".join(["a retry worked", *how])
         if step.error is None:
             between.append(f"`{step.action}`")

@@ -40,7 +40,7 @@ def propose_shape(graph: Graph, tally: Tally, allowed: Callable[[Edit], bool], m
     for pair, route in sorted(routes.items()):
         # With no run to speak of it, a transition is unproven rather than rare.
         is_rare = pair in learned and pair not in wanted and tally.count(*pair).runs > 0
-        if is_rare or tally.is_hopeless(*pair):
+        if is_rare or (tally.is_hopeless(*pair) and pair not in wanted):
             why = ("too rare: " if not tally.is_hopeless(*pair) else "") + _record(tally, pair)
             edits += [Edit("prune", edge, why=why) for edge in route if edge[:2] == pair]
     return edits
@@ -143,7 +143,8 @@ def _pitfalls(
 
 def _record(tally: Tally, pair: Pair) -> str:
     count = tally.count(*pair)
-    return f"went well in {count.good} of {_runs(count.runs)}"
+    survived = f", and {count.survived} more got past its error" if count.survived else ""
+    return f"went well in {count.good} of {_runs(count.runs)}{survived}"
 
 
 def _runs(count: int) -> str:

@@ -10,7 +10,7 @@ from procmem.evidence import cues
 from procmem.evidence.situation import Situation
 
 # Added to a transition's mass before its logarithm is taken, so that a rare one can still win on cues.
-SMOOTHING = 0.5
+SMOOTHING = 1.0
 # For each word that a written condition shares with the situation, up to three.
 CONDITION_WORD = 1.2
 # Where the weights of `matches` start, and so what they are for a graph with no evidence.

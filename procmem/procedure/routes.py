@@ -52,8 +52,8 @@ class Routes:
             backing, mass = "failing", mass * FAILING_DISCOUNT
         elif any(map(person_had_a_hand, edges)):
             backing = "person"
-        elif count.good:
-            backing = "evidence" if count.good > 1 else "once"
+        elif backers := count.good + count.survived:
+            backing = "evidence" if backers > 1 else "once"
         else:
             backing = "failing" if count.bad else "untried"
 

@@ -13,6 +13,8 @@ Pair = tuple[str, str]
 MAX_SUCCESSORS = 14
 # A transition joins the graph at this share of the good runs through its source, and leaves below half of it.
 RARE = 0.01
+OFTEN = 3
+_LAST_RESORT = 1000
 
 
 def wanted_transitions(
@@ -29,32 +31,43 @@ def wanted_transitions(
         (source, target): count
         for source, counts in tally.after.items()
         for target, count in counts.items()
-        if ((source, target) in present or allowed((source, target))) and not tally.is_hopeless(source, target)
+        if (source, target) in present or allowed((source, target))
     }
+    hopeless = {pair for pair in usable if tally.is_hopeless(*pair)}
+    works = {target for (_, target), count in usable.items() if count.clean}
 
     def strength(pair: Pair) -> float:
-        return usable[pair].support * (2 if pair in learned else 1)
+        return max(usable[pair].support + usable[pair].survived, usable[pair].mass) * (2 if pair in learned else 1)
 
     chosen: list[Pair] = []
     successors: dict[str, int] = {}
-    for pair in sorted(usable.keys() - written, key=lambda pair: (-strength(pair), pair)):
+    for pair in sorted(usable.keys() - written - hopeless, key=lambda pair: (-strength(pair), pair)):
         source = pair[0]
-        enough = usable[pair].support >= UNLABELLED and strength(pair) >= RARE * tally.through(source).support
+        # Hard tasks fail whatever the agent does, and the steps that they need belong in the graph too.
+        count = usable[pair]
+        is_needed = (count.clean >= OFTEN and pair[1] != END) or (count.survived > 0 and pair[1] in works)
+        enough = (count.support >= UNLABELLED or is_needed) and strength(pair) >= RARE * tally.through(source).support
         if enough and successors.get(source, 0) < MAX_SUCCESSORS:
             successors[source] = successors.get(source, 0) + 1
             chosen.append(pair)
-    fixed = {pair for pair in written if not tally.is_hopeless(*pair)}
-    # An action that has only ever failed still needs a place in the graph, for its lesson to stand on.
+    fixed = written - hopeless
+    # The lesson of an action that only ever failed stands on an edge beside it. With none, it gets its own.
     placed = {target for _, target in (*chosen, *fixed)}
     for lesson in lessons:
         ways = [(source, lesson.action) for source, _ in sorted(lesson.sources.items(), key=lambda s: (-s[1], s[0]))]
-        if lesson.action not in placed and (way := next((pair for pair in ways if pair in usable), None)):
+        has_neighbour = any(source == ways[0][0] for source, _ in (*chosen, *fixed))
+        if (
+            lesson.action not in placed
+            and not has_neighbour
+            and (way := next((pair for pair in ways if pair in usable and pair not in hopeless), None))
+        ):
             placed.add(lesson.action)
             chosen.append(way)
 
     network: nx.DiGraph[str] = nx.DiGraph()
     network.add_nodes_from((START, END))
-    network.add_weighted_edges_from((*pair, 1 / (usable[pair].mass + 0.1)) for pair in sorted(usable))
+    for pair, count in sorted(usable.items()):
+        network.add_edge(*pair, weight=(_LAST_RESORT if pair in hopeless else 1) / (count.mass + 0.1))
     network.add_weighted_edges_from((*pair, 0) for pair in sorted(fixed))
     size = limit
     while len(result := _connected(set(chosen[:size]), fixed, network) - fixed) > limit:

@@ -11,10 +11,10 @@ from procmem.graph.model import END
 from procmem.procedure.ranking import MATCH_PRIOR, SMOOTHING, Reading, Weights
 
 # Chosen on the tuning tasks of benchmarks/next_action.py.
-EPOCHS = 6
+EPOCHS = 12
 BATCHES = 12
 RATE = 0.25
-DECAY = 0.0
+DECAY = 0.08
 MAX_CANDIDATES = 14
 _NEGLIGIBLE = 0.004
 

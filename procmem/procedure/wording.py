@@ -6,7 +6,12 @@ from collections.abc import Iterable
 from procmem.evidence import cues
 from procmem.evidence.situation import Situation
 
-_LEADS = {"task": "the task mentions", "heard": "the user says", "result": "the result shows"}
+_LEADS = {
+    "task": "the task mentions",
+    "heard": "the user says",
+    "result": "the result shows",
+    "error": "it failed with",
+}
 _QUOTED_CLAUSE = re.compile(rf"({'|'.join(_LEADS.values())}) (\"[^\"]*\"(?: or \"[^\"]*\")*)")
 _JOINT = "; or "
 JUST_FAILED = "that step failed"
@@ -22,12 +27,34 @@ def clause(kind: str, cue: str) -> str:
 
 def clauses_of(situation: Situation) -> set[str]:
     """All the conditions that hold in a situation."""
-    found = {clause("result", cue) for cue in situation.result}
+    if situation.error is None:
+        found = {clause("result", cue) for cue in situation.result}
+    else:
+        found = {JUST_FAILED, f'{_LEADS["error"]} "{situation.error}"'} if situation.error else {JUST_FAILED}
     found.update(clause("task", cue) for cue in situation.task)
     found.update(clause("unused", cue) for cue in situation.unused if not cue.startswith("said:"))
     if situation.just_heard:
         found.update(clause("heard", cue) for cue in situation.heard)
-    return found if situation.error is None else found | {JUST_FAILED}
+    return found
+
+
+def holding(condition: str, situation: Situation) -> list[str]:
+    """The clauses of a condition that hold in a run under way, whose error is not masked."""
+    true = clauses_of(situation)
+    return [
+        clause
+        for clause in split_clauses(condition)
+        if clause in true or (situation.error and is_error(clause) and fits_template(cue_of(clause), situation.error))
+    ]
+
+
+def is_error(clause: str) -> bool:
+    return clause.startswith(_LEADS["error"])
+
+
+def cue_of(clause: str) -> str:
+    """What a clause quotes, if anything."""
+    return clause.partition('"')[2].removesuffix('"')
 
 
 def join_clauses(clauses: Iterable[str], word: str = "or") -> str:

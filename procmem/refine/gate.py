@@ -7,9 +7,9 @@ from procmem.graph.edits import OPS, REMOVALS, DoesNotApply, Edit, apply
 from procmem.graph.model import END, EdgeId, Graph
 from procmem.refine.replay import Effect, Replay
 
-# A transition that real runs took is turned down only if it harms this many more tasks than it helps.
+# A transition that real runs took is turned down only if it harms this many more tasks than it helps, by this much.
 # A smaller loss is noise: a quarter of the tasks decide it, against all the runs that took the transition.
-HARMED_TASKS = 3
+HARMED_TASKS, HARM = 3, 0.01
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,9 @@ def _can_be_replayed(edit: Edit, replay: Callable[[], Replay]) -> bool:
 
 
 def _is_harmful(edit: Edit, effect: Effect) -> bool:
-    is_observed = edit.origin == "observed" and edit.op not in REMOVALS
-    return effect.after < effect.before - 1e-9 and (not is_observed or effect.harmed - effect.helped >= HARMED_TASKS)
+    if edit.origin == "observed" and edit.op not in REMOVALS:
+        return effect.before - effect.after >= HARM and effect.harmed - effect.helped >= HARMED_TASKS
+    return effect.before - effect.after > 1e-9
 
 
 def _sound(graph: Graph, edits: list[Edit], verdict: Verdict) -> list[Edit]:

@@ -15,6 +15,7 @@ from procmem.runs.record import outcome_word
 
 _MOST_LINES = 12
 _WIDTH = 76
+_NOTHING_YET = "The graph has no transitions yet. It takes a run that did not fail, or an error or step that recurs."
 
 
 def counted(number: int, noun: str) -> str:
@@ -54,6 +55,7 @@ def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
     paragraphs = [
         _subject(draft),
         _paragraph(_evidence(draft)),
+        *([] if draft.graph.edges else [_paragraph(_NOTHING_YET)]),
         *section("Proposer's rationale", draft.rationales),
         *section("Proposed and accepted", [_proposed(draft, edit) for edit in proposed]),
         *section(
