@@ -74,7 +74,7 @@ def command(
         say(pipeline.request(*options.here(graph), branch))
         note("Next: save the answer, and pass it to `procmem refine --proposal FILE`.")
         return
-    edits = read_proposal(proposal.read(MAX_CHARACTERS + 1), proposal.name, may_be_human=True) if proposal else None
+    edits = read_proposal(proposal.read(MAX_CHARACTERS + 1), "The proposal", may_be_human=True) if proposal else None
     result = pipeline.refine(
         *options.here(graph),
         model=model,

@@ -66,6 +66,7 @@ class Tracker:
         data = cues.parsed(step.observation)
         fields = [] if data is None else cues.values(data)
         self._note_given(action, fields)
+        error = _error_line(step.observation, fields, args) if step.error else None
         return StepDigest(
             action,
             tuple(args),
@@ -73,8 +74,10 @@ class Tracker:
             unused,
             inputs,
             changed,
-            cues.result_cues(step.observation, fields),
-            _error_line(step.observation, fields, args) if step.error else None,
+            cues.result_cues(step.observation, fields)
+            if error is None
+            else cues.text_cues(re.sub(r"<\w+>", "", error)),
+            error,
             step.reward or 0.0,
         )
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from procmem.errors import ProcmemError
 from procmem.graph.edits import Edit
 from procmem.jsontext import Json
+from procmem.models import tokens
 from procmem.models.client import Model, TooLong
 from procmem.refine.draft import Draft
 from procmem.refine.message import commit_message
@@ -75,12 +76,13 @@ def _ask(model: Model, draft: Draft, budget: int) -> Proposal:
         # Our token count is an estimate, and JSON runs denser than prose.
         budget = max(_SMALLEST_REQUEST, min(budget, (window - _REPLY_TOKENS) * 3 // 4))
     while True:
+        prompt = draft.request(budget)
         try:
-            reply = model.ask(draft.request(budget), _REPLY_TOKENS, reply_schema())
+            reply = model.ask(prompt, _REPLY_TOKENS, reply_schema())
         except ProcmemError as error:
             if not isinstance(error, TooLong) or budget <= _SMALLEST_REQUEST:
                 raise ProcmemError(f"{error}\nThe runs stay pending: try again, or refine without a model.") from None
-            budget = max(_SMALLEST_REQUEST, budget // 2)
+            budget = max(_SMALLEST_REQUEST, tokens.estimate(prompt) // 2)
         else:
             return read_proposal(reply, f"The reply of {model.name}")
 

@@ -71,7 +71,7 @@ def _find_object(text: str, source: str) -> Json:
             if isinstance(value.get("edits"), list) and not too_deep(value):
                 found = value
     if found is None:
-        raise ProcmemError(f"{source} is not a proposal: {problem}. Nothing was changed, and the runs stay pending.")
+        raise ProcmemError(f"{source} cannot be used: {problem}. Nothing was changed, and the runs stay pending.")
     return found
 
 

@@ -1,0 +1,176 @@
+import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from procmem.cli import cli
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test sees the machine's git settings, keys or models."""
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "PROCMEM_", "OPENAI_", "GITHUB_")):
+            monkeypatch.delenv(name)
+    config = tmp_path / "gitconfig"
+    config.write_text("[user]\nname = Tester\nemail = tester@localhost\n[init]\ndefaultBranch = main\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.chdir(tmp_path)
+
+
+class Repo:
+    """A real git repo, and procmem's command line in it."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def git(self, *args, check=True):
+        done = subprocess.run(["git", *args], cwd=self.path, capture_output=True, text=True)
+        assert not (check and done.returncode), done.stdout + done.stderr
+        return done.stdout.rstrip()
+
+    def procmem(self, *args, code=0, input=None):
+        os.chdir(self.path)
+        result = CliRunner().invoke(cli, [str(arg) for arg in args], input=input, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    def json(self, *args):
+        return json.loads(self.procmem(*args, "--json").stdout)
+
+    def load(self, runs, command="import", *args, code=0):
+        return self.procmem(command, "-", *args, code=code, input="\n".join(map(json.dumps, runs)))
+
+    def learn(self, runs, *args, code=0):
+        return self.load(runs, "learn", *args, code=code)
+
+    def propose(self, *edits, **more):
+        proposal = json.dumps({"edits": edits, **more})
+        return json.loads(self.procmem("refine", "--proposal", "-", "--json", input=proposal).stdout)
+
+    def guide(self, *after, task="Do the job"):
+        return self.json("guide", "--task", task, *(arg for action in after for arg in ("--after", action)))
+
+    def write(self, name, content):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = json.dumps(content, indent=2) if isinstance(content, dict | list) else content
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return path
+
+    def commit(self, message="Edit"):
+        self.git("add", "--all")
+        self.git("commit", "--message", message)
+
+    @property
+    def file(self):
+        return self.path / "graphs" / "main.json"
+
+    def graph(self, revision=None):
+        return json.loads(self.git("show", f"{revision}:graphs/main.json") if revision else self.file.read_bytes())
+
+    def edges(self, revision=None):
+        return {f"{edge['source']}>{edge['target']}": edge for edge in self.graph(revision)["edges"]}
+
+    def edit(self, ends, **fields):
+        """Change an edge by hand; or with no fields, delete it."""
+        document = self.graph()
+        (edge,) = [edge for edge in document["edges"] if f"{edge['source']}>{edge['target']}" == ends]
+        edge.update(fields) if fields else document["edges"].remove(edge)
+        self.write("graphs/main.json", json.dumps(document, indent=2) + "\n")
+
+    def pending(self):
+        return self.json("status")["graphs"][0]["pending"]
+
+    def all_objects(self):
+        return subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=self.path).lower()
+
+    def clone(self, name="clone"):
+        self.git("clone", ".", str(self.path.parent / name))
+        return Repo(self.path.parent / name)
+
+    def at(self, path):
+        return Repo(self.path / path)
+
+
+@pytest.fixture
+def repo(tmp_path):
+    (tmp_path / "repo").mkdir()
+    repo = Repo(tmp_path / "repo")
+    repo.git("init")
+    return repo
+
+
+@pytest.fixture
+def shop(repo):
+    """A repo that has learned from the shop's runs."""
+    from samples import shop_runs
+
+    repo.learn(shop_runs())
+    return repo
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    """An OpenAI-style server on loopback. A reply is a text, a (status, message), or a function that gives one."""
+
+    name = "openai/scripted"
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.replies, self.requests, self.released = [], [], threading.Event()
+
+    @property
+    def prompts(self):
+        return [request["messages"][-1]["content"] for request in self.requests]
+
+    def hang(self):
+        self.released.wait(30)
+        return "too late"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server = self.server
+        server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        reply = server.replies.pop(0) if len(server.replies) > 1 else server.replies[0]
+        reply = reply() if callable(reply) else reply
+        if isinstance(reply, tuple):
+            status, body = reply[0], {"error": {"message": reply[1]}}
+        else:
+            choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": reply}}
+            usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
+            status, body = 200, {"id": "1", "model": server.requests[-1]["model"], "choices": [choice], "usage": usage}
+        data = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def model(monkeypatch):
+    server = ScriptedModel()
+    threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
+    monkeypatch.setenv("OPENAI_API_BASE", f"http://127.0.0.1:{server.server_port}/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    yield server
+    server.released.set()
+    server.shutdown()
+    server.server_close()
