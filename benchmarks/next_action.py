@@ -43,9 +43,9 @@ def advise(repo, tests):
 def steps_of(runs):
     """What the agent had seen before each step, and the action it took."""
     for run in runs:
-        actions, heard, result = ["START", "START"], run.task, ""
-        for step in run.steps:
-            heard = step.heard or heard
+        actions, result = ["START", "START"], ""
+        for number, step in enumerate(run.steps):
+            heard = step.heard or ("" if number else run.task)
             features = {f"last:{actions[-1]}": 1, f"before:{actions[-2]}": 1, f"pair:{actions[-2:]}": 1}
             for part, text in (("task", run.task), ("heard", heard), ("result", result)):
                 words = set(re.findall(r"[a-z]{2,}", text.lower()))

@@ -51,7 +51,8 @@ def faults(name: str, value: Any) -> Iterator[Fault]:
 
 
 def is_newer(version: object) -> bool:
-    return isinstance(version, int | float) and version > FORMAT_VERSION
+    number = int(version[:9]) if isinstance(version, str) and version.isdecimal() else version
+    return isinstance(number, int | float) and number > FORMAT_VERSION
 
 
 def require(name: str, value: object, place: str) -> None:

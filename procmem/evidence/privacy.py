@@ -21,9 +21,10 @@ _HARMLESS = cues.STOP_WORDS | {"no", "not", "none", "unknown", "true", "false", 
 _OBJECT_WORDS = frozenset("a all an me my our the this that these your".split())
 _STREET = r"street|st|avenue|ave|road|rd|lane|ln|drive|boulevard|blvd|way|court|terrace|place|square"
 _INTRODUCED = re.compile(
-    r"\b(?:name is|name's|call me|live (?:at|in|on)|address is|(?:id|username|login) is|mrs?\.?|ms\.?|dr\.?):? "
+    r"\b(?:name is|name's|call me|live (?:at|in|on)|address is|mrs?\.?|ms\.?|dr\.?):? "
     r"((?:[\w'-]{1,30} ?){1,3})"
     rf"|\b\d{{1,5}} ((?:[^\W\d]{{1,20}} ){{1,3}})(?:{_STREET})\b"
+    r"|\b(?:id|username|login) is:? ([\w.-]{1,40})"
     r"|(?<![\w.+-])([\w.+-]{1,64})@\w"
     r"|[/\\](?:home|users)[/\\]([\w.-]{1,40})",
     re.IGNORECASE,

@@ -109,7 +109,8 @@ class Advisor:
                 leads=True,
             )
         ]
-        if how := best.guidance or self.index.descriptions.get(best.action):
+        guidance = best.guidance.replace(wording.HEAR_FIRST, "").strip() if situation.just_heard else best.guidance
+        if how := guidance or self.index.descriptions.get(best.action):
             remarks.append(Remark(3, how, wording.sentences(how)[0] if how.strip() else "", follows=True))
         others = [
             f"`{option.action}`{_when(option, situation)}"
@@ -132,8 +133,8 @@ class Advisor:
         ]
         imagined = situation.after(StepDigest(best.action))._replace(just_heard=True)
         reading = Reading(imagined)
-        for option, chance in reading.rank(options, self.index.weights)[:1]:
-            if chance >= 0.5 and max(reading.matches(option.action)[:2]) > 0:
+        for option, chance in reading.rank(options, self.index.weights)[:2]:
+            if chance >= WORTH_A_MENTION and max(reading.matches(option.action)[:2]) >= 0.5:
                 return option
         return None
 

@@ -107,7 +107,7 @@ class Habits:
         }
         if source != START and runs >= 4:
             waited = sum(step.heard is not None for step in steps)
-            habits["Hear from the user first."] = (waited, _ALWAYS, _STILL_ALWAYS)
+            habits[wording.HEAR_FIRST] = (waited, _ALWAYS, _STILL_ALWAYS)
         habits["This step earns a reward."] = (sum(step.reward > 0 for step in steps), _USUAL, _STILL_USUAL)
         usual = [
             text

@@ -15,6 +15,7 @@ _LEADS = {
 _QUOTED_CLAUSE = re.compile(rf"({'|'.join(_LEADS.values())}) (\"[^\"]*\"(?: or \"[^\"]*\")*)")
 _JOINT = "; or "
 JUST_FAILED = "that step failed"
+HEAR_FIRST = "Hear from the user first."
 
 
 def clause(kind: str, cue: str) -> str:

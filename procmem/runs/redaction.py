@@ -6,6 +6,7 @@ package may be imported. Each is bounded, so the time taken is linear in the tex
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -55,6 +56,7 @@ _HINTS = (
     "bearer",
     "://",
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 _LONG_WORD = re.compile(r"(?<![A-Za-z0-9+])[A-Za-z0-9+]{20,}+={0,2}")
 _ADVICE = re.compile(rf"\s{{0,4}}{ADVICE_OPENS}(?:(?!{ADVICE_OPENS}).)*?{ADVICE_CLOSES}", re.DOTALL)
 
@@ -117,7 +119,8 @@ class Redactor:
         if not isinstance(value, str):
             plain = self.value(value)
             value = plain if isinstance(plain, str) else compact(plain)
-        text = value.encode("utf-8", "replace").decode().replace("\r\n", "\n")
+        text = value.encode("utf-8", "replace").decode().replace("\r\n", "\n").replace("\xa0", " ")
+        text = unicodedata.normalize("NFC", _COLOUR.sub("", text))
         if len(text) > MAX_TEXT:
             # Whole words only, so that no half of a secret is left unrecognised at the cut.
             head, tail = text[: MAX_TEXT // 2 - 2], text[2 - MAX_TEXT // 2 :]

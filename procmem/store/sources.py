@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -89,7 +90,7 @@ def _read_text(stream: IO[str], place: str) -> Iterator[Run | Skipped]:
         numbered = enumerate(text.split("\n"), 1)
         yield from _read_lines(((n, _parse(line, place, n)) for n, line in numbered if line.strip()), place)
     else:
-        yield from [whole] if text.lstrip().startswith(("{", "[")) else read_runs(text, place)
+        yield from [whole] if re.search(r"(?m)^[ \t]*[{\[]", text[:1000]) else read_runs(text, place)
 
 
 def _read_lines(values: Iterable[tuple[int, Any]], place: str) -> Iterator[Run | Skipped]:

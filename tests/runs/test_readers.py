@@ -157,3 +157,7 @@ def test_the_public_sets_are_read_in_full(folder, count, won):
     runs = [found for file in files for found in read_file(file)]
     assert all(isinstance(found, Run) for found in runs)
     assert (len(runs), sum(found.success for found in runs)) == (count, won)
+
+
+def test_colour_codes_and_other_spellings_of_the_same_text_give_the_same_run():
+    assert one(run("r", "a", task="\x1b[31mcafe\u0301\xa0now\x1b[0m")) == one(run("r", "a", task="café now"))
