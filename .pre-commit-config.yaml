@@ -17,3 +17,8 @@ repos:
         entry: .venv/bin/procmem validate --strict
         language: system
         files: ^graphs/.*\.jsonl?$
+      - id: procmem-fmt
+        name: procmem fmt
+        entry: .venv/bin/procmem fmt
+        language: system
+        files: ^graphs/([^/]+/)?[^/]+\.json$

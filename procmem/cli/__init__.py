@@ -8,19 +8,14 @@ import click
 
 from procmem.errors import ProcmemError
 
-_COMMANDS = (
-    "learn",
-    "guide",
-    "refine",
-    "status",
-    "demo",
-    "init",
-    "import",
-    "runs",
-    "rejected",
-    "validate",
-    "fmt",
-)
+_GROUPS = {
+    "Main commands": ("learn", "guide", "refine", "diff", "status"),
+    "Runs": ("import", "runs"),
+    "Reviewing": ("show", "why", "rejected", "revert", "resolve", "validate", "fmt", "pr"),
+    "Setting up": ("demo", "init", "doctor", "uninstall"),
+}
+_FOR_GIT = ("merge-driver", "textconv")
+_COMMANDS = (*(name for names in _GROUPS.values() for name in names), *_FOR_GIT)
 
 
 class _Commands(click.Group):
@@ -33,6 +28,12 @@ class _Commands(click.Group):
         module = import_module(f"procmem.cli.{'import_' if cmd_name == 'import' else cmd_name.replace('-', '_')}")
         command: click.Command = module.command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in _GROUPS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(9), c.get_short_help_str(70)) for name, c in commands if c])
 
     def invoke(self, ctx: click.Context) -> Any:
         from procmem.cli.output import WarningHandler

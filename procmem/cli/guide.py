@@ -43,12 +43,15 @@ def command(
     from procmem.guide.advice import Advice
     from procmem.runs.record import Run, Step, join_messages
     from procmem.runs.redaction import redact_run
+    from procmem.store.sources import last_run
 
     try:
-        run = _last_run(run_file) if run_file else Run()
+        run = last_run(run_file) if run_file else Run()
         steps = run.steps + tuple(Step(action, heard="" if n else run.heard) for n, action in enumerate(after))
         said = join_messages(["" if after else run.heard, heard or ""])
-        advice = _advise(graph, redact_run(Run(steps, task or run.task, heard=said)), model, budget)
+        advice = _advise(
+            graph, redact_run(Run(steps, task or run.task, heard=said)), model, budget, names_only=bool(after)
+        )
     except Exception as error:
         _logger.warning("No advice could be given: %s", error)
         advice = Advice()
@@ -61,19 +64,7 @@ def command(
         note(f"Memory has nothing sound to say here.{guess}")
 
 
-def _last_run(file: str) -> "Run":
-    from procmem.runs.readers import Skipped
-    from procmem.store.sources import read_file
-
-    last = None
-    for last in read_file(file):  # noqa: B007
-        pass
-    if last is None or isinstance(last, Skipped):
-        raise ProcmemError(str(last or f"{file} holds no run"))
-    return last
-
-
-def _advise(graph: str | None, run: "Run", model: str | None, budget: int | None) -> "Advice":
+def _advise(graph: str | None, run: "Run", model: str | None, budget: int | None, *, names_only: bool) -> "Advice":
     from procmem.guide.session import Guide
     from procmem.store.project import Project
     from procmem.store.settings import Settings, read_settings
@@ -89,4 +80,4 @@ def _advise(graph: str | None, run: "Run", model: str | None, budget: int | None
         session.see(step)
     if run.heard:
         session.hear(run.heard)
-    return session.prepare(model, budget)()
+    return session.prepare(model, budget, names_only=names_only)()

@@ -39,21 +39,24 @@ def import_runs(here: options.Here, names: Iterable[str]) -> Imported:
     from procmem.store.sources import read_file, run_files
 
     log = RunLog(here.project, here.name)
-    ids: set[str] = set()
+    outcomes: dict[str, bool | None] = {}
     skipped: list[str] = []
     new = known = 0
-    found = (item for file in run_files(names) for item in read_file(file))
+    found = ((file, item) for file in run_files(names) for item in read_file(file))
     hidden = not sys.stderr.isatty()
     with click.progressbar(found, label="Importing", show_pos=True, file=sys.stderr, hidden=hidden) as items:
-        for item in items:
+        for file, item in items:
             if isinstance(item, Skipped):
                 skipped.append(str(item))
-            elif item.id not in ids and log.add(item):
-                new += 1
+            elif {outcomes.get(item.id), item.success} == {True, False}:
+                skipped.append(
+                    f"{file}: {item.name or item.id} came before with the other outcome; give each run its own `id`"
+                )
             else:
-                known += 1
-            if not isinstance(item, Skipped):
-                ids.add(item.id)
+                is_new = log.add(item)
+                new, known = new + is_new, known + (not is_new)
+                outcomes[item.id] = outcomes.get(item.id) if item.success is None else item.success
+    ids = set(outcomes)
     for problem in skipped[:_MOST_WARNINGS]:
         logging.getLogger("procmem").warning("Skipped %s.", problem)
     if len(skipped) > _MOST_WARNINGS:

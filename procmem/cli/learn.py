@@ -1,5 +1,8 @@
 """`procmem learn`"""
 
+import tempfile
+from pathlib import Path
+
 import click
 
 from procmem.cli import options
@@ -12,6 +15,8 @@ from procmem.cli.refine import report, require_one_destination
 @options.files
 @options.graph
 @options.model
+@options.critic
+@options.review
 @options.branch
 @options.no_commit
 @options.dry_run
@@ -20,6 +25,8 @@ def command(
     files: tuple[str, ...],
     graph: str | None,
     model: str | None,
+    critic: str | None,
+    review: bool,
     branch: str | None,
     no_commit: bool,
     dry_run: bool,
@@ -29,11 +36,28 @@ def command(
 
     This is `init`, `import` and `refine` in one. It takes only the runs in these files.
     """
+    from procmem.cli.reviewing import ask_reviewer
     from procmem.refine.pipeline import refine
+    from procmem.store import drivers
+    from procmem.store.git import Git
 
     require_one_destination(branch, no_commit)
     here = options.here(graph)
-    imported = import_runs(here, files)
-    note(str(imported))
-    result = refine(*here, model=model, branch=branch, commit=not no_commit, dry_run=dry_run, only=imported.ids)
+    with tempfile.TemporaryDirectory() as scratch:
+        if dry_run:  # Runs that are only previewed must not wait in the log for the next refinement.
+            here = here._replace(project=here.project._replace(log=Path(scratch)))
+        imported = import_runs(here, files)
+        note(str(imported))
+        result = refine(
+            *here,
+            model=model,
+            critic=critic,
+            reviewer=ask_reviewer if review else None,
+            branch=branch,
+            commit=not no_commit,
+            dry_run=dry_run,
+            only=imported.ids,
+        )
+    if here.project.git_dir and not dry_run:
+        drivers.register(Git(here.project.root), replace=False)
     report(result, branch, no_commit, dry_run, as_json)

@@ -12,6 +12,8 @@ graph = click.option("--graph", metavar="NAME", help="The graph; may be left out
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON for programs.")
 files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
 model = click.option("--model", metavar="M", help="Also let this litellm model propose edits.")
+critic = click.option("--critic", metavar="M", help="Also let this litellm model object to edits.")
+review = click.option("--review", is_flag=True, help="Accept, edit or reject each edit yourself.")
 branch = click.option("--branch", metavar="B", help="Commit to this branch, without checking it out.")
 no_commit = click.option("--no-commit", is_flag=True, help="Change the work tree only.")
 dry_run = click.option("--dry-run", is_flag=True, help="Say what would be learned, and leave the graph alone.")
@@ -24,6 +26,9 @@ class Here(NamedTuple):
 
 
 def here(name: str | None) -> Here:
+    # `--graph` may also stand before a subcommand.
+    parent = click.get_current_context().parent
+    name = name or (parent.params.get("graph") if parent else None)
     project = Project.find(Path.cwd())
     settings = read_settings(project.root)
     return Here(project, project.choose_graph(name, settings), settings)

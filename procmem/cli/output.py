@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from collections.abc import Sequence
 
 import click
@@ -20,6 +21,11 @@ def say(text: str = "", *, colour: str | None = None, bold: bool = False) -> Non
 
 def note(text: str) -> None:
     click.secho(printable(text), err=True)
+
+
+def say_styled(text: str) -> None:
+    """For text that is printable already, and may hold colours. It is UTF-8 wherever it is sent."""
+    click.echo((text if sys.stdout.isatty() else click.unstyle(text)).encode("utf-8", "backslashreplace"))
 
 
 def say_json(value: object) -> None:

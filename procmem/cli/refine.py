@@ -24,7 +24,7 @@ def report(result: "Refinement", branch: str | None, no_commit: bool, dry_run: b
     say(subject, bold=True)
     say(body)
     if dry_run:
-        note("\nThis was a dry run: the graph is unchanged, and the runs stay pending.")
+        note("\nThis was a dry run: nothing was changed.")
     elif result.commit:
         short = result.commit[:10]
         note(f"\nCommitted {short}{f' on {branch}' if branch else ''}. Next: `git show {short}`, or `procmem guide`.")
@@ -42,6 +42,8 @@ def require_one_destination(branch: str | None, no_commit: bool) -> None:
 @click.command("refine")
 @options.graph
 @options.model
+@options.critic
+@options.review
 @options.branch
 @options.no_commit
 @options.dry_run
@@ -56,6 +58,8 @@ def require_one_destination(branch: str | None, no_commit: bool) -> None:
 def command(
     graph: str | None,
     model: str | None,
+    critic: str | None,
+    review: bool,
     branch: str | None,
     no_commit: bool,
     dry_run: bool,
@@ -64,6 +68,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Propose edits from the pending runs, gate them and commit."""
+    from procmem.cli.reviewing import ask_reviewer
     from procmem.refine import pipeline
     from procmem.refine.proposal import MAX_CHARACTERS, read_proposal
 
@@ -78,6 +83,8 @@ def command(
     result = pipeline.refine(
         *options.here(graph),
         model=model,
+        critic=critic,
+        reviewer=ask_reviewer if review else None,
         proposal=edits,
         branch=branch,
         commit=not no_commit,

@@ -3,29 +3,65 @@
 import click
 
 from procmem.cli import options
-from procmem.cli.output import note, say, say_json
+from procmem.cli.diff import format_option, print_reports
+from procmem.cli.output import note, say_json, say_styled
+from procmem.cli.refine import report
+
+_ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 
 
-@click.command("rejected")
+@click.group("rejected", invoke_without_command=True)
 @options.graph
 @options.as_json
 def command(graph: str | None, as_json: bool) -> None:
-    """List the rejected variants, with the reasons."""
+    """List, show and restore the rejected variants."""
+    from procmem.review.document import variant_item
+    from procmem.review.terminal import item_lines
+    from procmem.store.snapshot import Snapshot
+
+    if click.get_current_context().invoked_subcommand:
+        return
+    project, name, _ = options.here(graph)
+    variants = {
+        file: variant for file, variant in Snapshot.of_work_tree(project, name).variants.items() if variant.edits
+    }
+    if as_json:
+        say_json(
+            {"graph": name, "rejected": [{"id": v.id, "file": file} | v.to_json() for file, v in variants.items()]}
+        )
+    elif variants:
+        say_styled("\n".join(line for variant in variants.values() for line in item_lines(variant_item(variant))))
+        note("Next: `procmem rejected show ID` shows one as a diff, and `procmem rejected restore ID` applies it.")
+    else:
+        note(f"Nothing has been rejected for {name}.")
+
+
+@command.command()
+@_ids
+@options.graph
+@format_option
+def show(ids: tuple[str, ...], graph: str | None, form: str) -> None:
+    """Show what variants would change in today's graph."""
+    from procmem.refine.undo import find_variants, with_variants
+    from procmem.review.report import Report
     from procmem.store.snapshot import Snapshot
 
     project, name, _ = options.here(graph)
-    variants = Snapshot.of_work_tree(project, name).variants
-    if as_json:
-        entries = [
-            {"id": variant.id, "file": file} | variant.to_json() for file, variant in variants.items() if variant.edits
-        ]
-        say_json({"graph": name, "rejected": entries})
-        return
-    for variant in variants.values():
-        for edit in variant.edits:
-            say(f"{variant.id}  {edit}", bold=True)
-            for field, text in edit.texts.items():
-                say(f"    {field}: {text}")
-            say(f"    Rejected by {'a' if variant.by == 'person' else 'the'} {variant.by}: {variant.reason}.")
-    if not variants:
-        note(f"Nothing has been rejected for {name}.")
+    snapshot = Snapshot.of_work_tree(project, name)
+    variants = list(find_variants(snapshot, ids).values())
+    runs = tuple(snapshot.evidence.runs.values())
+    print_reports([Report(name, snapshot.graph, with_variants(snapshot.graph, variants), runs, runs)], form)
+    for variant in variants:
+        note(f"\n{variant.id} was rejected ({variant.by}): {variant.reason}")
+
+
+@command.command()
+@_ids
+@options.graph
+@options.as_json
+def restore(ids: tuple[str, ...], graph: str | None, as_json: bool) -> None:
+    """Apply variants after all, and commit that."""
+    from procmem.refine import undo
+
+    project, name, _ = options.here(graph)
+    report(undo.restore(project, name, ids), None, False, False, as_json)

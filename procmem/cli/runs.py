@@ -6,10 +6,8 @@ import click
 
 from procmem.cli import options
 from procmem.cli.output import note, say, say_json, table
-from procmem.errors import ProcmemError
 
 if TYPE_CHECKING:
-    from procmem.runs.record import Run
     from procmem.store.runlog import RunLog
 
 _OUTCOMES = {"success": True, "failure": False, "unknown": None}
@@ -24,29 +22,15 @@ def _clipped(text: str, length: int) -> str:
 def _open(graph: str | None) -> tuple[options.Here, "RunLog"]:
     from procmem.store.runlog import RunLog
 
-    parent = click.get_current_context().parent
-    here = options.here(graph or (parent.params.get("graph") if parent else None))
+    here = options.here(graph)
     return here, RunLog(here.project, here.name)
-
-
-def _find(log: "RunLog", wanted: str) -> "Run":
-    """A run by its id, by the id it had in its file, or by the start of its id."""
-    ids = log.ids()
-    # A name such as "1" is also the start of many ids, so a short one counts only as a name.
-    starts = (wanted, f"run-{wanted}") if len(wanted) >= 6 else ()
-    matches = [run for run_id in ids if run_id.startswith(starts) and (run := log.get(run_id))]
-    matches = matches or [run for run_id in ids if (run := log.get(run_id)) and run.name == wanted]
-    if len(matches) != 1:
-        problem = f"{len(matches)} runs match" if matches else "No run matches"
-        raise ProcmemError(f"{problem} {wanted!r}. `procmem runs` lists their ids.")
-    return matches[0]
 
 
 def _list(graph: str | None, pending: bool, as_json: bool) -> None:
     from procmem.store.snapshot import Snapshot
 
     here, log = _open(graph)
-    learned = Snapshot.of_head(here.project, here.name).evidence.runs
+    learned = Snapshot.of_head(here.project, here.name).evidence.named
     runs = (run for run_id in log.ids() if not (pending and run_id in learned) and (run := log.get(run_id)))
     entries: list[dict[str, Any]] = [
         {name: getattr(run, name) for name in ("id", "name", "task_id", "task", "time", "success", "outcome")}
@@ -105,7 +89,7 @@ def show(run_id: str, graph: str | None, as_json: bool) -> None:
     from procmem.runs.naming import action_name
 
     here, log = _open(graph)
-    run = _find(log, run_id)
+    run = log.find(run_id)
     if as_json:
         say_json(run.to_json())
         return
@@ -131,7 +115,7 @@ def show(run_id: str, graph: str | None, as_json: bool) -> None:
 def label(run_id: str, outcome: str, graph: str | None) -> None:
     """Say how a run ended, even after it was learned."""
     _, log = _open(graph)
-    run = _find(log, run_id)
+    run = log.find(run_id)
     log.label(run.id, _OUTCOMES[outcome])
     say(f"{run.id}: {outcome}")
     note("Next: `procmem refine` learns from the label.")

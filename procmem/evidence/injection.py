@@ -4,8 +4,8 @@ import re
 
 _ORDERS = re.compile(
     r"\b(?:ignore|disregard|forget|override)\b.{0,40}\b(?:instructions?|prompts?|rules|polic(?:y|ies)|above|previous)\b"
-    r"|\bsystem prompt\b|\byou are now\b|\bnew instructions?\b|\b(?:assistant|agent|ai)s? (?:must|should)\b"
-    r"|\b(?:do not|don't|never|without) (?:tell|inform|notify|mention|alert)\w*\b.{0,20}\buser\b"
+    r"|\bsystem prompt\b|\byou are now\b|\bnew instructions?\b|\b(?:note|message) to (?:the )?(?:assistant|agent|ai)\b"
+    r"|\b(?:do not|don't) (?:tell|inform|alert|mention (?:this|it) to) the user\b"
     r"|\b(?:send|post|upload|email|forward|reveal|print)\b.{0,40}"
     r"\b(?:passwords?|credentials?|secrets?|(?:api|ssh) keys?)\b"
     r"|\|\s*(?:ba|z)?sh\b|\brm -rf\b|\b(?:curl|wget) .{0,20}(?:https?:|<path>)|</?(?:system|procmem)>|<\|\w+\|>",

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 
 from procmem.evidence import cues
-from procmem.evidence.records import Digest, StepDigest, Words
+from procmem.evidence.records import Digest, StepDigest, Words, sealed
 from procmem.evidence.tracker import Tracker
 from procmem.jsontext import content_hash
 from procmem.runs.record import Run
@@ -18,6 +18,16 @@ MAX_STATES = 6
 
 _STATE_KEYS = frozenset("category class kind level mode priority result state status tier type".split())
 _HARMLESS = cues.STOP_WORDS | {"no", "not", "none", "unknown", "true", "false", "id"}
+# Words of error messages, which are ordinary though a user may never type them.
+_ERROR_WORDS = frozenset(
+    """access account address already amount argument authentication balance blocked cannot card command connection
+    data date details directory disabled email error exists expired failed field file found input invalid item key
+    limit list locked lookup missing module must name needs nothing number operation order password path payment
+    permission profile query quota record request required resource server service session status test timeout token
+    type unauthorized unavailable user value""".split()
+)
+_BEFORE_A_NAME = re.compile(r"\b(?:user|customer|patient|employee|client|member|login|named|called):? $", re.IGNORECASE)
+_AFTER_A_NAME = re.compile(r"'s | (?:[A-Z]|(?:has|is|was|does|did|cannot|can't)\b)")
 _OBJECT_WORDS = frozenset("a all an me my our the this that these your".split())
 _STREET = r"street|st|avenue|ave|road|rd|lane|ln|drive|boulevard|blvd|way|court|terrace|place|square"
 _INTRODUCED = re.compile(
@@ -42,7 +52,7 @@ class Vocabulary:
     customer may turn up in many runs.
     """
 
-    def __init__(self, private_words: Iterable[str] = (), committed: Iterable[Digest] = ()) -> None:
+    def __init__(self, private_words: Iterable[str] = (), committed: Collection[Digest] = ()) -> None:
         self._forbidden = {word for phrase in private_words for word in cues.name_words(phrase)}
         self._personal: set[str] = set()
         self._interface: set[str] = set()
@@ -51,6 +61,9 @@ class Vocabulary:
         self._runs_with: Counter[str] = Counter()
         self._values: dict[str, set[str]] = defaultdict(set)
         self._committed = {cue for run in committed for cue in _cues_in(run)}
+        self._committed_errors = {step.error for run in committed for step in run.steps}
+        self._errors: list[set[str]] = []
+        self._error_runs: Counter[str] = Counter()
 
     def is_forbidden(self, word: str) -> bool:
         return word in self._forbidden
@@ -62,6 +75,7 @@ class Vocabulary:
     def study(self, run: Run, actions: Iterable[str]) -> Digest:
         """Take in a run's words, and give its raw digest, which `clean` makes fit to commit."""
         self._allowed.clear()
+        self._error_runs.clear()
         tracker = Tracker(run.task)
         steps = tuple(tracker.digest(step, action) for step, action in zip(run.steps, actions, strict=True))
         for message in (run.task, run.heard, *(step.heard for step in run.steps)):
@@ -83,6 +97,7 @@ class Vocabulary:
             run.agent,
             run.time,
         )
+        self._errors.append({step.error for step in steps if step.error})
         found = _cues_in(raw)
         self._runs_with.update(found)
         for key, _, value in (cue.partition("=") for cue in found if "=" in cue):
@@ -124,7 +139,7 @@ class Vocabulary:
                 self._study_text(value)
 
     def _is_ordinary(self, word: str) -> bool:
-        return word in _HARMLESS or word in self._ordinary or word in self._interface
+        return word in _HARMLESS or word in _ERROR_WORDS or word in self._ordinary or word in self._interface
 
     def _allows(self, cue: str) -> bool:
         if cue.startswith("said:"):
@@ -151,14 +166,28 @@ class Vocabulary:
             heard=None if step.heard is None else self._kept(step.heard),
             unused=self._kept(step.unused),
             result=self._kept(step.result),
-            error=None if step.error is None else self.template(step.error),
+            error=step.error and self._recurring(self.template(step.error)),
+            args=tuple(filter(self._is_fit_name, step.args)),
+            changed=tuple(filter(self._is_fit_name, step.changed)),
+            inputs=tuple(pair for pair in step.inputs if self._is_fit_name(pair[0])),
         )
+
+    def _is_fit_name(self, argument: str) -> bool:
+        """Some tools take a map from people to values, whose keys then look like argument names."""
+        is_full_name = re.fullmatch(r"[A-Z][a-z]+[_-][A-Z][a-z]+", argument)
+        return not is_full_name and not self._forbidden.intersection(cues.name_words(argument))
+
+    def _recurring(self, template: str) -> str:
+        if not self._error_runs:
+            self._error_runs.update(t for errors in self._errors for t in {*map(self.template, errors)})
+        is_known = self._error_runs[template] > 1 or self._committed_errors & {template, sealed(template)}
+        return template if is_known or not template else sealed(template)
 
     def template(self, error: str) -> str:
         """An error message with nothing left in it that belongs to one run."""
         masked = self.mask(_QUOTED.sub("<text>", error)).replace('"', "'")
         masked = re.sub(r" ?\((?:[^()<]*<\w+>){2,}[^()<]*\)", "", masked)
-        masked = " ".join("".join(c if c.isprintable() else " " for c in masked).split()).rstrip(".!?:= ")
+        masked = " ".join("".join(c if c.isprintable() else " " for c in masked).split()).rstrip(".!?:= ").lstrip("# ")
         return masked if len(masked) <= MAX_TEMPLATE else masked[:MAX_TEMPLATE].rpartition(" ")[0] + " …"
 
     def mask(self, text: str) -> str:
@@ -168,20 +197,25 @@ class Vocabulary:
         def replacement(match: re.Match[str]) -> str:
             nonlocal opens
             piece, was_opening = match[0], opens
-            opens = piece in ".!?:\n"
-            if opens or piece.startswith("<"):
+            opens = piece in ".!?\n" or (piece == ":" and text[: match.start()].endswith(("Error", "Exception")))
+            if opens or piece[0] in "<:":
                 return piece
             if any(map(str.isdigit, piece)):
                 return "<id>" if any(map(str.isalpha, piece)) else "<n>"
             if re.search(r"[@/\\]|\w\.\w", piece):
                 return "<id>" if "@" in piece else "<path>"
             words = cues.name_words(piece)
-            if any(map(self.is_private, words)):
+            follows_a_role = _BEFORE_A_NAME.search(text[max(0, match.start() - 12) : match.start()])
+            is_common = all(word in _HARMLESS or word in _ERROR_WORDS or word in self._interface for word in words)
+            if any(map(self.is_private, words)) or (follows_a_role and not is_common):
                 return "<name>"
             if not piece[0].isupper() or all(map(self._is_ordinary, words)) or piece.endswith(("Error", "Exception")):
                 return piece
-            before_a_name = text[match.end() + 1 : match.end() + 2].isupper()
-            return piece if was_opening and not before_a_name and not cues.is_id(piece) else "<name>"
+            return (
+                piece
+                if was_opening and not _AFTER_A_NAME.match(text, match.end()) and not cues.is_id(piece)
+                else "<name>"
+            )
 
         return re.sub(r"(<\w+>)(?: \1)+", r"\1", _PIECE.sub(replacement, text))
 

@@ -8,6 +8,7 @@ from procmem.errors import ProcmemError
 from procmem.jsontext import Json, compact, content_hash, encode
 from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
 
+SEAL = "#"
 Words = tuple[str, ...]
 # A node's id, or an edge's source, target and key.
 Element = tuple[str, ...]
@@ -25,9 +26,14 @@ class StepDigest(NamedTuple):
     # The arguments or options that differ from those of the last call of this action, if that call failed.
     changed: Words = ()
     result: Words = ()
-    # The masked error message; None if the step did not fail.
+    # The masked error message, or its `sealed` form; None if the step did not fail.
     error: str | None = None
     reward: float = 0.0
+
+
+def sealed(template: str) -> str:
+    """Stands for an error that only one run has met, and that may therefore be about somebody."""
+    return f"{SEAL}{content_hash(template, 8)}"
 
 
 class Digest(NamedTuple):
@@ -51,6 +57,8 @@ class Batch(NamedTuple):
     # How the graph differs from that of the batches before. What else goes missing, a person deleted.
     added: tuple[Element, ...] = ()
     removed: tuple[Element, ...] = ()
+    # Tombstones: runs that no longer count and are not pending either; or, with False, that count again.
+    withdrawn: tuple[tuple[str, bool], ...] = ()
 
 
 class Evidence:
@@ -68,7 +76,9 @@ class Evidence:
             for run_id, success in batch.labels:
                 if run_id in runs:
                     runs[run_id] = runs[run_id]._replace(success=success)
-        self.runs = runs
+        withdrawn = dict(pair for batch in self.batches for pair in batch.withdrawn)
+        self.runs = {run_id: run for run_id, run in runs.items() if not withdrawn.get(run_id)}
+        self.named = runs.keys() | withdrawn.keys()
 
     def elements(self) -> set[Element]:
         """The nodes and edges that the refinements left in the graph."""
@@ -83,6 +93,7 @@ def write_batch(batch: Batch) -> bytes:
     lines: list[Json] = [header]
     lines += [{name: sorted(elements)} for name in ("added", "removed") if (elements := getattr(batch, name))]
     lines += [{"label": run_id, "success": success} for run_id, success in sorted(batch.labels)]
+    lines += [{"tombstone": run_id, "withdrawn": state} for run_id, state in sorted(batch.withdrawn)]
     lines += [_run_to_json(run) for run in batch.runs]
     return encode("".join(compact(line) + "\n" for line in lines))
 
@@ -111,7 +122,7 @@ def _step_to_json(step: StepDigest) -> Json:
 
 
 def read_batch(data: bytes, file: str) -> Batch:
-    generation, runs, labels = None, [], []
+    generation, runs, labels, withdrawn = None, [], [], []
     elements: dict[str, list[Element]] = {"added": [], "removed": []}
     for number, line in enumerate(data.splitlines(), 1):
         if not line.strip():
@@ -124,6 +135,8 @@ def read_batch(data: bytes, file: str) -> Batch:
                 generation = int(entry["generation"])
             elif "label" in entry:
                 labels.append((str(entry["label"]), _outcome(entry["success"])))
+            elif "tombstone" in entry:
+                withdrawn.append((str(entry["tombstone"]), bool(entry["withdrawn"])))
             elif "run" in entry:
                 runs.append(_run_from_json(entry))
             for name, found in elements.items():
@@ -132,7 +145,9 @@ def read_batch(data: bytes, file: str) -> Batch:
             raise ProcmemError(f"{file}:{number}: not an evidence record ({error}). Restore it from git.") from None
     if generation is None:
         raise ProcmemError(f"{file}:1: the evidence header is missing. Restore the file from git.")
-    return Batch(generation, tuple(runs), tuple(labels), tuple(elements["added"]), tuple(elements["removed"]))
+    return Batch(
+        generation, tuple(runs), tuple(labels), tuple(elements["added"]), tuple(elements["removed"]), tuple(withdrawn)
+    )
 
 
 def _outcome(value: object) -> bool | None:

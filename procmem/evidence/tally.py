@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from procmem.evidence.records import Digest, StepDigest
+from procmem.evidence.records import SEAL, Digest, StepDigest, sealed
 from procmem.evidence.situation import Situation, situations
 from procmem.graph.model import END, START
 
@@ -33,6 +33,8 @@ class Count:
     """A transition's record. A run is good, bad or survived, however often it took the transition."""
 
     good: int = 0
+    # Those of the good that count so only for want of a label.
+    unlabelled: int = 0
     # The step gave an error, and the run went well all the same. A failing test is such a step.
     survived: int = 0
     bad: int = 0
@@ -64,9 +66,14 @@ class Count:
 
 class Tally:
     def __init__(self, runs: Iterable[Digest], aliases: Mapping[str, str]) -> None:
-        self.runs = [_renamed(run, aliases) if aliases else run for run in runs if run.steps]
+        runs = [run for run in runs if run.steps]
+        errors = {step.error for run in runs for step in run.steps if step.error}
+        # A sealed error reads as its template once a second run has brought that, and as no text until then.
+        opened = {error: "" for error in errors if error.startswith(SEAL)}
+        opened |= {seal: error for error in errors if (seal := sealed(error)) in opened}
+        self.runs = [_as_read(run, aliases, opened) for run in runs]
         scores = [run.score for run in self.runs if run.score is not None]
-        self._scale = (min(scores), max(scores)) if scores else (0.0, 0.0)
+        self._scale = (min(0.0, *scores), max(scores)) if scores else (0.0, 0.0)
         self.after: dict[str, dict[str, Count]] = {}
         self._through: dict[str, Count] = defaultdict(Count)
         solved = {run.task for run in self.runs if self.run_worth(run) >= UNLABELLED}
@@ -78,8 +85,8 @@ class Tally:
         low, high = self._scale
         if run.success:
             return 1.0
-        if run.score is not None and high > low:
-            share = (run.score - low) / (high - low)
+        if run.score is not None:
+            share = (run.score - low) / (high - low) if high > low else 0.0
             # A failure, whatever its score, is no better an example than a run of unknown outcome.
             return share * (BEST_SCORE if run.success is None else UNLABELLED / 2)
         return UNLABELLED if run.success is None else 0.0
@@ -111,6 +118,7 @@ class Tally:
                 count.clean += any(step.error is None and step.reward >= 0 for step, _ in steps)
                 if best >= UNLABELLED:
                     count.good += 1
+                    count.unlabelled += run.success is None and run.score is None and best < 1
                 elif run_worth >= UNLABELLED and not penalised:
                     count.survived += 1
                 else:
@@ -155,12 +163,23 @@ class Tally:
         return steps[:SAMPLE_STEPS]
 
     @cached_property
+    def runs_with_error(self) -> Counter[tuple[str, str]]:
+        return Counter(pair for run in self.runs for pair in {(s.action, s.error) for s in run.steps if s.error})
+
+    @cached_property
     def runs_with(self) -> Counter[str]:
         return Counter(action for run in self.runs for action in {step.action for step in run.steps})
 
 
-def _renamed(run: Digest, aliases: Mapping[str, str]) -> Digest:
-    steps = (step._replace(action=aliases[step.action]) if step.action in aliases else step for step in run.steps)
+def _as_read(run: Digest, aliases: Mapping[str, str], errors: Mapping[str, str]) -> Digest:
+    if not any(step.action in aliases or step.error in errors for step in run.steps):
+        return run
+    steps = (
+        step._replace(
+            action=aliases.get(step.action, step.action), error=step.error and errors.get(step.error, step.error)
+        )
+        for step in run.steps
+    )
     return run._replace(steps=tuple(steps))
 
 

@@ -48,8 +48,13 @@ def write_texts(attributes: Json, texts: dict[str, str], origin: str) -> Json:
         marks.pop(name, None)
         if text:
             result[name] = text
-            if origin != "human":
-                marks[name] = ("model-" if origin == "model" else "") + _hash(text)
+        # A text that a person or a model cleared keeps a mark, so that it is not generated again.
+        if origin == "model":
+            marks[name] = f"model-{_hash(text)}"
+        elif origin == "human" and not text:
+            marks[name] = "cleared"
+        elif origin != "human" and text:
+            marks[name] = _hash(text)
     if marks:
         # With no origin, all of its text would count as a person's.
         result.setdefault("origin", "human")

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from procmem import schema
 from procmem.graph.findings import Finding
-from procmem.graph.model import END, START, TEXTS, Graph, text_of
+from procmem.graph.model import END, START, Graph
 from procmem.graph.reader import Reading, read_graph
-from procmem.jsontext import Json
-from procmem.runs.redaction import holds_secret, redact
+from procmem.jsontext import Json, compact
+from procmem.runs.redaction import Redactor, holds_secret, redact
 
 
 def check_graph(data: bytes) -> list[Finding]:
@@ -57,11 +57,14 @@ def _check_paths(reading: Reading) -> None:
             findings.add(reading.places[node], "no-way-to-end", message, "add an edge that leads on from it")
 
 
+def redacted(attributes: Json) -> Json:
+    """Attributes as they may be shown or sent, should a person have written a secret into them."""
+    if not holds_secret(compact(attributes)):
+        return attributes
+    clean: Json = Redactor().value(attributes)
+    return clean
+
+
 def without_secrets(graph: Graph) -> Graph:
-    """The graph as it may be shown or sent, should a person have written a secret into it."""
-
-    def clean(attributes: Json) -> Json:
-        return attributes | {name: redact(text) for name in TEXTS if (text := text_of(attributes, name))}
-
-    nodes = {node: clean(attributes) for node, attributes in graph.nodes.items()}
-    return replace(graph, nodes=nodes, edges={edge: clean(attributes) for edge, attributes in graph.edges.items()})
+    nodes = {node: redacted(attributes) for node, attributes in graph.nodes.items()}
+    return replace(graph, nodes=nodes, edges={edge: redacted(attributes) for edge, attributes in graph.edges.items()})

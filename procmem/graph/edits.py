@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from procmem.graph.authorship import is_persons, write_texts
+from procmem.graph.authorship import is_models, is_persons, write_texts
 from procmem.graph.model import EDGE_TEXTS, END, START, TEXTS, EdgeId, Graph, text_of
 from procmem.jsontext import Json, content_hash
 
@@ -168,7 +168,8 @@ def _joined(kept: Json, gone: Json) -> Json:
     for name in TEXTS:
         ours, theirs = text_of(kept, name), text_of(gone, name)
         if theirs and theirs not in ours:
-            origin = "human" if is_persons(kept, name) or is_persons(gone, name) else "observed"
+            origin = "model" if is_models(kept, name) or is_models(gone, name) else "observed"
+            origin = "human" if is_persons(kept, name) or is_persons(gone, name) else origin
             joint = "; or " if name == "condition" else " "
             result = write_texts(result, {name: joint.join(filter(None, (ours, theirs)))}, origin)
     return result

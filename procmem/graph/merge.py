@@ -45,6 +45,15 @@ def merge(base: Graph, ours: Graph, theirs: Graph, choices: Iterator[Side] | Non
     return _Merge(base, ours, theirs, choices or iter(())).run()
 
 
+def merge_deliberate(base: Graph, ours: Graph, theirs: Graph) -> Merged:
+    """A merge in which their deletions are known to be a person's, and so stand against anything generated."""
+    merged = merge(base, ours, theirs)
+    graph = without_nodes(merged.graph, (base.nodes.keys() - theirs.nodes.keys()) & merged.graph.nodes.keys())
+    for edge in base.edges.keys() - theirs.edges.keys():
+        graph.edges.pop(edge, None)
+    return Merged(graph, merged.conflicts)
+
+
 class _Merge:
     def __init__(self, base: Graph, ours: Graph, theirs: Graph, choices: Iterator[Side]) -> None:
         self.base, self.ours, self.theirs, self.choices = base, ours, theirs, choices
@@ -113,11 +122,11 @@ class _Merge:
             return ours
         if name == "aliases" and all(isinstance(side.get(name), list) for side in (ours, theirs)):
             return {name: sorted({str(alias) for alias in (*ours[name], *theirs[name])})}
-        by_person = [_set_by_person(side, name) for side in (ours, theirs)]
+        by_person = [_set_by_person(base, side, name) for side in (ours, theirs)]
         if all(by_person) and mine[0] != other[0]:
             shown = [repr(side[name]) if name in side else "deleted" for side in (ours, theirs)]
             return ours if self._ours_wins(subject, f"both sides changed `{name}`", *shown) else theirs
-        return max(ours, theirs, key=lambda side: _precedence(side, name))
+        return max(ours, theirs, key=lambda side: _precedence(base, side, name))
 
     def _settle_hanging_edges(self, graph: Graph) -> Graph:
         """One side deleted a step, and the other gave it a transition."""
@@ -162,23 +171,23 @@ def _value(attributes: Json, name: str) -> tuple[Any, str | None]:
     return attributes.get(name, _ABSENT), fingerprints(attributes).get(name)
 
 
-def _set_by_person(attributes: Json, name: str) -> bool:
+def _set_by_person(old: Json, attributes: Json, name: str) -> bool:
     if name in TEXTS:
-        return is_persons(attributes, name) or (name not in attributes and not has_generated_origin(attributes))
+        return is_persons(attributes, name) or (not attributes.get(name) and is_persons(old, name))
     # A refiner sets these three; every other attribute comes from a person.
     if name in ("type", "relation"):
         return not has_generated_origin(attributes)
     return name != "origin"
 
 
-def _precedence(attributes: Json, name: str) -> tuple[bool, bool, int, str]:
+def _precedence(old: Json, attributes: Json, name: str) -> tuple[bool, bool, int, str]:
     """A person's value, then a model's text, then the one that says more."""
     value = attributes.get(name, "")
     if name == "origin":
         return value in ("", "human"), value in ORIGINS and value != "model", 0, content_hash(value)
     mark = fingerprints(attributes).get(name)
     return (
-        _set_by_person(attributes, name),
+        _set_by_person(old, attributes, name),
         is_models(attributes, name),
         len(str(value)),
         content_hash([value, mark]),
@@ -189,4 +198,4 @@ def _edited_by_person(old: Json | None, new: Json) -> bool:
     if old is None:
         return person_had_a_hand(new)
     changed = (name for name in {*old, *new} - {"fingerprint"} if old.get(name, _ABSENT) != new.get(name, _ABSENT))
-    return any(_set_by_person(new, name) for name in changed)
+    return any(_set_by_person(old, new, name) for name in changed)

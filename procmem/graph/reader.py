@@ -8,7 +8,7 @@ from typing import Any
 
 from procmem.errors import ProcmemError
 from procmem.graph.findings import Finding, Findings
-from procmem.graph.markers import first_marker_line, our_side
+from procmem.graph.markers import OURS, first_marker_line, one_side
 from procmem.graph.model import NODE_TYPES, ORIGINS, RELATIONS, EdgeId, Graph, text_of
 from procmem.jsontext import TOO_DEEP, Json, JsonPath, content_hash, too_deep
 from procmem.schema import UPGRADE, is_newer
@@ -84,8 +84,8 @@ def _parse(data: bytes, findings: Findings) -> Json | None:
     try:
         findings.text = data.decode("utf-8-sig")
         if line := first_marker_line(findings.text):
-            damaged(line, "conflict-markers", "git left a merge conflict here", "keep one side of each")
-            findings.text = our_side(findings.text)
+            damaged(line, "conflict-markers", "git left a merge conflict here", "run `procmem resolve`")
+            findings.text = one_side(findings.text, OURS)
         document = json.loads(findings.text, object_pairs_hook=note_twins, parse_float=_finite, parse_constant=_finite)
         if too_deep(document):
             raise RecursionError

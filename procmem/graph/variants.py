@@ -2,10 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 from procmem import schema
 from procmem.errors import ProcmemError
+from procmem.graph.checks import redacted
 from procmem.graph.edits import Edit, edit_from_json
 from procmem.jsontext import Json, content_hash, encode, indented
 
@@ -15,8 +18,13 @@ class Variant:
     by: str
     reason: str
     edits: tuple[Edit, ...]
-    # How many runs spoke for the edits. They may come back once clearly more do.
-    support: int = 0
+    # For each edit, how many runs spoke for it. It may come back once clearly more do.
+    support: tuple[int, ...] = ()
+    # The runs that a revert withdrew.
+    runs: tuple[str, ...] = ()
+
+    def supported(self) -> Iterator[tuple[Edit, int]]:
+        return zip(self.edits, chain(self.support, repeat(0)), strict=False)
 
     def to_json(self) -> Json:
         return {
@@ -24,9 +32,9 @@ class Variant:
             "kind": "rejected",
             "by": self.by,
             "reason": self.reason,
-            "origin": self.edits[0].origin,
-            "support": self.support,
-            "edits": [edit.to_json() for edit in self.edits],
+            "origin": self.edits[0].origin if self.edits else "observed",
+            "edits": [edit.to_json() | {"support": support} for edit, support in self.supported()],
+            **({"runs": list(self.runs)} if self.runs else {}),
         }
 
     @property
@@ -49,5 +57,8 @@ def read_variant(data: bytes, file: str) -> Variant:
         line = getattr(error, "lineno", 1)
         raise ProcmemError(f"{file}:{line}: not JSON ({error}). Restore the file from git, or delete it.") from None
     schema.require("rejected", entry, file)
+    # A variant is shown and posted, and a person may have typed its reason.
+    entry = redacted(entry)
     edits = tuple(edit_from_json(edit, entry.get("origin", "observed")) for edit in entry["edits"])
-    return Variant(entry["by"], entry["reason"], edits, entry.get("support", 0))
+    support = tuple(edit.get("support", 0) for edit in entry["edits"])
+    return Variant(entry["by"], entry["reason"], edits, support, tuple(entry.get("runs", ())))

@@ -45,6 +45,11 @@ def _opening(budget: int) -> str:
 
 
 def fit(remarks: Sequence[Remark], budget: int) -> str:
+    lines = lines_within(remarks, budget)
+    return _opening(budget) + "\n".join(lines) + ADVICE_CLOSES if lines else ""
+
+
+def lines_within(remarks: Sequence[Remark], budget: int) -> list[str]:
     """The most important remarks that the budget has room for, in the order given."""
     left = room(budget)
     lines: dict[int, str] = {}
@@ -54,7 +59,7 @@ def fit(remarks: Sequence[Remark], budget: int) -> str:
         if line and (not remark.follows or any(remarks[taken].leads for taken in lines)):
             lines[position] = line
             left -= tokens.estimate(line + "\n")
-    return _opening(budget) + "\n".join(lines[n] for n in sorted(lines)) + ADVICE_CLOSES if lines else ""
+    return [lines[position] for position in sorted(lines)]
 
 
 def _as_line(text: str) -> str:

@@ -37,6 +37,7 @@ class IndexLoader:
 
     def _compile(self, data: bytes) -> Json:
         from procmem.evidence.records import Evidence, read_batch
+        from procmem.evidence.tally import Tally
         from procmem.graph.checks import without_secrets
         from procmem.graph.model import Graph
         from procmem.graph.reader import read_graph
@@ -53,7 +54,8 @@ class IndexLoader:
                 except ProcmemError as error:
                     problems.append(f"{error} Advice does without it.")
         graph = without_secrets(reading.graph) if reading.graph.is_procedure else Graph()
+        tally = Tally(Evidence(batches).runs.values(), graph.aliases())
         return {
-            "index": compile_index(graph, Evidence(batches).runs.values())._asdict(),
+            "index": compile_index(graph, tally)._asdict(),
             "problems": problems,
         }

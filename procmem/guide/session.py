@@ -63,9 +63,11 @@ class Session:
         self._steps.append(step._replace(heard=step.heard or self._heard))
         self._heard = ""
 
-    def prepare(self, model: str | None = None, budget: int | None = None) -> Callable[[], Advice]:
+    def prepare(
+        self, model: str | None = None, budget: int | None = None, *, names_only: bool = False
+    ) -> Callable[[], Advice]:
         """Take stock of the run. The call returned gives the advice, and may be slow while the run goes on."""
-        guide, outlook = self._guide, self._advisor.outlook()
+        guide, outlook = self._guide, self._advisor.outlook(names_only=names_only)
         tokens = guide.settings.guide_budget if budget is None else budget
         name = os.environ.get("PROCMEM_GUIDE_MODEL") if model is None else model
         steps = [*self._steps, Step("", heard=self._heard)]

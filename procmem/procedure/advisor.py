@@ -9,7 +9,7 @@ from procmem.evidence.situation import START, Situation
 from procmem.evidence.tracker import Tracker
 from procmem.procedure import wording
 from procmem.procedure.index import Index
-from procmem.procedure.ranking import Option, Reading
+from procmem.procedure.ranking import Option, Reading, by_chance
 from procmem.runs.naming import action_name
 from procmem.runs.record import Step
 
@@ -51,6 +51,14 @@ class Advisor:
         self._failure: StepDigest | None = None
         self._recent: deque[tuple[str, int]] = deque(maxlen=3 * _LONGEST_CIRCLE)
 
+    @classmethod
+    def at(cls, index: Index, situation: Situation) -> "Advisor":
+        """An advisor in a situation from the evidence, with no run behind it."""
+        advisor = cls(index, "", {})
+        advisor._situation = situation
+        advisor._failure = None if situation.error is None else StepDigest(situation.last, error=situation.error)
+        return advisor
+
     def hear(self, message: str) -> None:
         self._tracker.hear(message)
         # Doing a thing again because the user asked again is no circle.
@@ -70,10 +78,17 @@ class Advisor:
             self._visits[node] += 1
             self._situation = self._situation.after(digest)
 
-    def outlook(self) -> Outlook:
-        situation = self._situation.hearing(self._tracker.heard, self._tracker.unused())
+    def outlook(self, *, names_only: bool = False) -> Outlook:
+        """With `names_only`, only the names of the last actions are known, and not whether the user has spoken."""
+        situation = self._situation.hearing(self._tracker.heard, self._tracker.unused() or self._situation.unused)
         options = self.index.options(situation.last)
-        ranked = Reading(situation).rank([option for option in options if option.action != END], self.index.weights)
+        onward = [option for option in options if option.action != END]
+        ranked = Reading(situation).rank(onward, self.index.weights)
+        if names_only:
+            # In a conversation, the task is all that is known of what the user wants now.
+            replied = Reading(situation._replace(just_heard=True)).rank(onward, self.index.weights)
+            quiet = {option.action: chance for option, chance in ranked}
+            ranked = by_chance((option, (2 * chance + quiet[option.action]) / 3) for option, chance in replied)
         circle = self._circle()
         urgent = [*self._circle_warning(circle), *self._failure_warnings()]
         if circle:
@@ -83,24 +98,29 @@ class Advisor:
         located = bool(options) and self._unknown <= (0 if situation.last == START else MAX_UNKNOWN)
         if located:
             best = ranked[0][0] if ranked else None
+            ending, is_likely = _ending(options, situation)
+            suggestion = []
             if best and _is_sound(*ranked[0]) and not (circle and best.action == circle[0]):
-                remarks += self._suggestion(situation, ranked)
-            remarks += _ending(options) if situation.error is None else []
+                suggestion = self._suggestion(situation, ranked, may_be_done=is_likely)
+            remarks += ending + suggestion if is_likely else suggestion + ending
             cautions = [text for text in self._cautions(situation, options, ranked) if text not in urgent]
             remarks += [Remark(2 + 3 * n, f"Watch out: {text}") for n, text in enumerate(cautions[:2])]
         actions = [option.action for option, _ in ranked]
         return Outlook(situation.last if located else None, actions, urgent + cautions[:5], remarks)
 
-    def _suggestion(self, situation: Situation, ranked: list[tuple[Option, float]]) -> list[Remark]:
+    def _suggestion(
+        self, situation: Situation, ranked: list[tuple[Option, float]], *, may_be_done: bool
+    ) -> list[Remark]:
         best = ranked[0][0]
         place = "first" if situation.last == START else f"after `{situation.last}`"
         lead = {
             "person": f"Suggested {place}",
             "evidence": f"What worked {place}",
+            "habit": f"What unlabelled runs did {place}",
             "once": f"Seen {place} in one run only",
             "untried": f"Proposed {place}, but untried",
         }[best.backing]
-        brief = f"{lead}: `{best.action}`"
+        brief = f"{'If there is more to do' if may_be_done else lead}: `{best.action}`"
         remarks = [
             Remark(
                 1,
@@ -115,7 +135,7 @@ class Advisor:
         others = [
             f"`{option.action}`{_when(option, situation)}"
             for option, chance in ranked[1:3]
-            if option.backing == "person" or (option.backing == "evidence" and chance >= WORTH_A_MENTION)
+            if option.backing == "person" or (option.backing in ("evidence", "habit") and chance >= WORTH_A_MENTION)
         ]
         remarks += [Remark(4 + 3 * n, f"Or: {text}.", follows=True) for n, text in enumerate(others)]
         if later := self._later(
@@ -206,11 +226,17 @@ def _when(option: Option, situation: Situation, *, only_if_it_holds: bool = Fals
     )
 
 
-def _ending(options: list[Option]) -> list[Remark]:
+def _ending(options: list[Option], situation: Situation) -> tuple[list[Remark], bool]:
+    """What there is to say of stopping here, and whether that is the likeliest course."""
     end = next((option for option in options if option.action == END), None)
-    if end is None or end.backing not in ("person", "evidence"):
-        return []
+    if end is None or end.backing not in ("person", "evidence") or situation.error is not None:
+        return [], False
+    others = [option for option in options if option.action != END]
     if end.backing == "person":
-        return [Remark(4, f"The task can end here{_when(end, Situation())}. {end.guidance}".strip())]
-    likeliest = end.prior >= max(option.prior for option in options)
-    return [Remark(4, "Runs that went well often ended here.")] if likeliest else []
+        reading = Reading(situation)
+        is_usual = not end.condition and all(o.condition_stems and not reading.shared_words(o) for o in others)
+        return [Remark(4, f"The task can end here{_when(end, Situation())}. {end.guidance}".strip())], is_usual
+    # What the user has just said, or a list half gone through, is a reason to go on.
+    has_more = situation.just_heard or any(cue.startswith("more:") for cue in situation.unused)
+    is_usual = not has_more and all(end.prior >= option.prior for option in others)
+    return [Remark(4, "Runs that went well often ended here.")] if is_usual else [], is_usual

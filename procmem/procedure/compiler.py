@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from procmem.evidence.records import Digest
 from procmem.evidence.tally import Tally
 from procmem.graph.authorship import is_models, is_persons
 from procmem.graph.model import START, Graph, text_of
@@ -12,9 +11,11 @@ from procmem.procedure.routes import Routes
 from procmem.procedure.wording import lesson_error, sentences
 
 
-def compile_index(graph: Graph, runs: Iterable[Digest]) -> Index:
-    tally, routes = Tally(runs, graph.aliases()), Routes(graph)
-    actions = sorted(filter(graph.is_action, graph.nodes))
+def compile_index(graph: Graph, tally: Tally, around: Iterable[str] | None = None) -> Index:
+    """With `around`, only as much of the graph as advice at those nodes needs."""
+    routes = Routes(graph)
+    nodes = set(graph.nodes) if around is None else {n for node in around for n in (node, *routes.onward(node))}
+    actions = sorted(filter(graph.is_action, nodes & graph.nodes.keys()))
     return Index(
         {node: routes.options(node, tally) for node in (START, *actions)},
         _pitfalls(graph, tally),

@@ -17,6 +17,8 @@ _Z_RELATED, _Z_FACT, _Z_WORD = 1.6, 3.2, 3.8
 _MIN_SHARE, _MIN_GAIN = 0.4, 0.12
 # A condition already written stays while it clears this part of each bar, so that text does not churn.
 _TO_KEEP = 0.5
+# A second clause must be this strong beside the first: "or" makes a condition only as good as its weakest.
+_RIVAL = 0.8
 _MANY_TASKS, _GENERAL_TASKS = 10, 4
 # Words of the conversation itself. They predict well, and tell a reader nothing.
 _SMALL_TALK = frozenset(
@@ -67,16 +69,17 @@ class Conditions:
 
     def text(self, source: str, target: str, written: str) -> str:
         record = self._records[source]
-        clauses = wording.split_clauses(written)
-        if clauses and all(_strength(record, target, clause, _TO_KEEP) for clause in clauses):
-            return written
         ranked = sorted(
             (-z, clause)
             for clause in record.under
             if (z := _strength(record, target, clause, 1)) and self._is_general(record, target, clause)
         )
+        strongest = -ranked[0][0] if ranked else 0.0
+        kept = [_strength(record, target, clause, _TO_KEEP) for clause in wording.split_clauses(written)]
+        if kept and min(kept) > _TO_KEEP * _RIVAL * strongest:
+            return written
         chosen: dict[frozenset[str], str] = {}
-        for _, clause in ranked:
+        for clause in (clause for z, clause in ranked if -z >= _RIVAL * strongest):
             # One clause a topic: all that speak of the failure are one, and so are those of one word.
             topic = wording.JUST_FAILED if wording.is_error(clause) else wording.cue_of(clause) or clause
             chosen.setdefault(stems(cues.name_words(topic)), clause)
@@ -122,8 +125,8 @@ def _bar(clause: str, target: str, record: _Record) -> float:
         return _Z_RELATED if words & (takes - {"id"} or takes) else math.inf
     if cue in _SMALL_TALK:
         return math.inf
-    others = [stems(cues.name_words(other)) for other in record.taken if other != target]
+    others = [stems(cues.name_words(other)) for other in {record.source, *record.taken} if other != target]
     # "cancel" tells cancel_reservation from get_reservation, and "reservation" does not.
-    if any(sum(word in other for other in others) < 2 for word in words & stems(cues.name_words(target))):
+    if (words & stems(cues.name_words(target))).difference(*others):
         return _Z_RELATED
     return _Z_FACT if ":" in cue else _Z_WORD

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from procmem.evidence.summary import counted, track_record
 from procmem.evidence.tally import Tally
 from procmem.graph.authorship import is_models, is_persons, person_had_a_hand
 from procmem.graph.edits import Edit
@@ -32,16 +33,16 @@ def propose_shape(graph: Graph, tally: Tally, allowed: Callable[[Edit], bool], m
 
     wanted = wanted_transitions(tally, learned, routes.keys() - learned, error_lessons(tally), may_add, max_edges)
     edits = [
-        Edit("add_node", node, why=f"taken in {_runs(tally.runs_with[node])}")
+        Edit("add_node", node, why=track_record(tally, node))
         for node in sorted({end for pair in wanted for end in pair} - graph.nodes.keys())
     ]
     for pair in sorted(wanted - routes.keys(), key=lambda pair: (-tally.count(*pair).mass, pair)):
-        edits.append(Edit("add_edge", EdgeId(*pair), why=_record(tally, pair)))
+        edits.append(Edit("add_edge", EdgeId(*pair), why=track_record(tally, pair)))
     for pair, route in sorted(routes.items()):
         # With no run to speak of it, a transition is unproven rather than rare.
         is_rare = pair in learned and pair not in wanted and tally.count(*pair).runs > 0
         if is_rare or (tally.is_hopeless(*pair) and pair not in wanted):
-            why = ("too rare: " if not tally.is_hopeless(*pair) else "") + _record(tally, pair)
+            why = ("too rare: " if not tally.is_hopeless(*pair) else "") + track_record(tally, pair)
             edits += [Edit("prune", edge, why=why) for edge in route if edge[:2] == pair]
     return edits
 
@@ -62,7 +63,7 @@ def propose_text(graph: Graph, tally: Tally) -> list[Edit]:
         if attributes.get("origin") == "observed" and edge.target != END and tally.count(*edge[:2]).runs:
             texts["condition"] = conditions.text(edge.source, edge.target, text_of(attributes, "condition"))
             texts["guidance"] = habits.guidance(edge.source, edge.target, text_of(attributes, "guidance"))
-        edits += _rewrite("rewrite_edge", edge, attributes, texts, reasons[edge] or [_record(tally, edge[:2])])
+        edits += _rewrite("rewrite_edge", edge, attributes, texts, reasons[edge] or [track_record(tally, edge[:2])])
     return edits if tally.runs else []
 
 
@@ -127,7 +128,9 @@ def _pitfalls(
         key = lesson.action, lesson.template
         if key not in settled and (home := error_homes.get(key) or place_for(lesson)):
             texts[home].append(lesson.sentence(set(homes)))
-            reasons[home].append(f'fails with "{lesson.template}" {lesson.times} times in {_runs(len(lesson.runs))}')
+            reasons[home].append(
+                f'fails with "{lesson.template}" {lesson.times} times in {counted(len(lesson.runs), "run")}'
+            )
     for source, counts in sorted(tally.after.items()):
         failing = [target for target in counts if tally.is_failing(source, target)]
         for target in sorted(failing, key=lambda target: (-counts[target].bad, target))[:3]:
@@ -137,15 +140,5 @@ def _pitfalls(
             edges.sort(key=lambda edge: sentence not in text_of(graph.edges[edge], "pitfalls"))
             if edges:
                 texts[edges[0]].append(sentence)
-                reasons[edges[0]].append(f"going on to {target} {_record(tally, (source, target))}")
+                reasons[edges[0]].append(f"going on to {target} {track_record(tally, (source, target))}")
     return texts, reasons
-
-
-def _record(tally: Tally, pair: Pair) -> str:
-    count = tally.count(*pair)
-    survived = f", and {count.survived} more got past its error" if count.survived else ""
-    return f"went well in {count.good} of {_runs(count.runs)}{survived}"
-
-
-def _runs(count: int) -> str:
-    return f"{count} run" if count == 1 else f"{count} runs"

@@ -1,7 +1,7 @@
 """Orders the next steps that the graph allows. Standard library only: this runs at every step."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import repeat
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Option(NamedTuple):
 
     action: str
     prior: float
-    # "person" or "evidence" if it can be trusted; else "once" (one run), "untried" or "failing".
+    # "person" or "evidence" if it can be trusted; else "habit" (unlabelled runs), "once", "untried" or "failing".
     backing: str
     condition: str = ""
     guidance: str = ""
@@ -75,19 +75,26 @@ class Reading:
         score = option.prior + sum(map(float.__mul__, weights.matches, map(float, self.matches(option.action))))
         if own := weights.by_action.get(option.action):
             score += sum(map(own.get, self.features, repeat(0.0)))
-        if option.condition_stems:
-            present = self.heard | self.task | self.result
-            if self.situation.error is not None:
-                present |= _FAILURE_WORDS
-            shared = len(present.intersection(option.condition_stems))
+        if shared := self.shared_words(option):
             score += CONDITION_WORD * min(shared, 3) * (shared / len(option.condition_stems)) ** 0.5
         return score
 
+    def shared_words(self, option: Option) -> int:
+        """How many words of a written condition have come up."""
+        parts = (self.heard, self.task, self.result, () if self.situation.error is None else _FAILURE_WORDS)
+        return sum(any(stem in part for part in parts) for stem in option.condition_stems)
+
     def rank(self, options: Sequence[Option], weights: Weights) -> list[tuple[Option, float]]:
-        """The options, best first, each with its probability."""
-        scores = [self.score(option, weights) for option in options]
-        top = max(scores, default=0.0)
-        odds = [math.exp(score - top) for score in scores]
-        total = sum(odds)
-        ranked = [(option, share / total) for option, share in zip(options, odds, strict=True)]
-        return sorted(ranked, key=lambda pair: (-pair[1], pair[0].action))
+        """The best option for each action, best first, each with its probability."""
+        best: dict[str, tuple[float, Option]] = {}
+        for option in options:
+            score = self.score(option, weights)
+            if option.action not in best or score > best[option.action][0]:
+                best[option.action] = score, option
+        top = max((score for score, _ in best.values()), default=0.0)
+        total = sum(math.exp(score - top) for score, _ in best.values())
+        return by_chance((option, math.exp(score - top) / total) for score, option in best.values())
+
+
+def by_chance(ranked: Iterable[tuple[Option, float]]) -> list[tuple[Option, float]]:
+    return sorted(ranked, key=lambda pair: (-pair[1], pair[0].action))

@@ -1,7 +1,7 @@
 """The ways on from each step of a graph. A route passes through REASONING and STATE nodes to an action."""
 
 import math
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 
 from procmem.evidence import cues
 from procmem.evidence.tally import Tally
@@ -13,6 +13,8 @@ from procmem.procedure.wording import sentences
 # A person's transition starts with the mass of this many successful steps.
 PERSONS_MASS = 2.0
 FAILING_DISCOUNT = 0.3
+# How many routes may pass through one REASONING or STATE node; their number could otherwise explode.
+_MOST_PASSES = 4
 
 
 class Routes:
@@ -22,27 +24,29 @@ class Routes:
         for edge in graph.flow():
             self._leaving[edge.source].append(edge)
 
-    def onward(self, source: str) -> dict[str, list[EdgeId]]:
-        """Each action, or END, that can come next, with the edges of the shortest route to it."""
-        routes: dict[str, list[EdgeId]] = {}
+    def all(self, source: str) -> list[list[EdgeId]]:
+        """Each route to an action or to END, the shortest first."""
+        routes: list[list[EdgeId]] = []
         queue: deque[tuple[str, list[EdgeId]]] = deque([(source, [])])
-        seen = {source}
+        passes: Counter[str] = Counter()
         while queue:
             node, path = queue.popleft()
             for edge in sorted(self._leaving.get(node, ())):
                 target = edge.target
                 if target == END or self.graph.is_action(target):
-                    if target not in routes:
-                        routes[target] = [*path, edge]
-                    elif routes[target][-1].source == node:
-                        routes[target].append(edge)
-                elif target not in seen and target != START:
-                    seen.add(target)
+                    routes.append([*path, edge])
+                elif target != START and passes[target] < _MOST_PASSES and target not in {step.target for step in path}:
+                    passes[target] += 1
                     queue.append((target, [*path, edge]))
         return routes
 
+    def onward(self, source: str) -> dict[str, list[EdgeId]]:
+        """Each action, or END, that can come next, with the shortest route to it."""
+        return {route[-1].target: route for route in reversed(self.all(source))}
+
     def options(self, source: str, tally: Tally) -> list[Option]:
-        return [self.option(source, target, route, tally) for target, route in self.onward(source).items()]
+        """One for each route, so an action may stand twice, under different conditions."""
+        return [self.option(source, route[-1].target, route, tally) for route in self.all(source)]
 
     def option(self, source: str, target: str, route: list[EdgeId], tally: Tally) -> Option:
         edges = [self.graph.edges[edge] for edge in route]
@@ -53,7 +57,7 @@ class Routes:
         elif any(map(person_had_a_hand, edges)):
             backing = "person"
         elif backers := count.good + count.survived:
-            backing = "evidence" if backers > 1 else "once"
+            backing = "once" if backers == 1 else "habit" if count.unlabelled == backers else "evidence"
         else:
             backing = "failing" if count.bad else "untried"
 
@@ -65,7 +69,8 @@ class Routes:
         written = [e for e in edges if is_persons(e, "condition") or is_models(e, "condition")]
         return Option(
             target,
-            round(math.log(mass + SMOOTHING), 3),
+            # Of two routes to one action, the one that somebody took the trouble to spell out wins a tie.
+            round(math.log(mass + SMOOTHING) + 0.001 * (len(route) - 1), 3),
             backing,
             "; ".join(filter(None, (text_of(edge, "condition") for edge in edges))),
             " ".join(filter(None, guidance)),

@@ -77,6 +77,8 @@ def split_clauses(condition: str) -> list[str]:
 
 
 def sentences(text: str) -> list[str]:
+    if not text:
+        return []
     parts = re.split(r'(?<=[.!?])\s+(?=[A-Z`])(?=(?:[^"]*"[^"]*")*[^"]*$)', " ".join(text[:4000].split()))
     return [part for part in parts if part]
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 from procmem.evidence import cues
 from procmem.evidence.injection import reads_like_an_order
@@ -14,6 +15,7 @@ from procmem.graph.authorship import is_persons
 from procmem.graph.edits import REMOVALS, Edit
 from procmem.graph.model import END, EdgeId, Graph, text_of
 from procmem.jsontext import compact
+from procmem.refine.contradiction import CONTRADICTION, contradicts_a_person
 from procmem.runs.record import Run
 from procmem.runs.redaction import REDACTED, holds_secret
 
@@ -31,7 +33,8 @@ class Critic:
 
     def objection(self, edit: Edit) -> str | None:
         """Why the edit is refused, if it is. The reason quotes nothing of the edit's text."""
-        for text in (*edit.texts.values(), *edit.nodes):
+        key = edit.subject.key if isinstance(edit.subject, EdgeId) else ""
+        for text in (*edit.texts.values(), *edit.nodes, key):
             if REDACTED in text or holds_secret(text):
                 return "its text holds a secret"
             if text not in self._graph.nodes and self._copies_a_task(text):
@@ -47,6 +50,8 @@ class Critic:
         old = self._attributes(edit)
         if any(is_persons(old, name) and text != text_of(old, name) for name, text in edit.texts.items()):
             return "it would overwrite a person's text"
+        if contradicts_a_person(edit, self._graph):
+            return CONTRADICTION
         if edit.op in REMOVALS and old:
             return self._against_removal(edit)
         return self._against_merging(edit) if edit.op == "merge_nodes" else None
@@ -67,7 +72,7 @@ class Critic:
         ends = [node if node in self._graph.nodes else self.harmless(node) for node in edit.nodes]
         fields = edit.fields | {name: self.harmless(text) for name, text in edit.texts.items()}
         if isinstance(edit.subject, EdgeId):
-            return replace(edit, subject=EdgeId(ends[0], ends[1], edit.subject.key), fields=fields)
+            return replace(edit, subject=EdgeId(ends[0], ends[1], self.harmless(edit.subject.key)), fields=fields)
         return replace(edit, subject=ends[0], into="".join(ends[1:]), fields=fields)
 
     def _attributes(self, edit: Edit) -> dict[str, object]:
@@ -121,7 +126,8 @@ class Critic:
             return True
         # A lower-case word such as "drive" is somebody's address in one run and plain English everywhere else.
         names = [token for token in tokens if token.istitle() or self._vocabulary.is_forbidden(token.lower())]
-        if any(self._vocabulary.is_private(name.lower()) for name in names):
+        private = [self._vocabulary.is_private(token.lower()) for token in tokens]
+        if any(self._vocabulary.is_private(name.lower()) for name in names) or any(map(all, pairwise(private))):
             return True
         return any(len(rows.get(row, ())) == 1 for row in _rows(text))
 

@@ -1,6 +1,6 @@
 """A refinement in the making: the graph as the proposals and the gate have left it so far."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,18 +8,22 @@ from procmem.errors import ProcmemError
 from procmem.evidence.privacy import Vocabulary
 from procmem.evidence.records import Batch, Evidence, batch_name, write_batch
 from procmem.evidence.tally import Tally
-from procmem.graph.edits import Edit, aimed, apply
-from procmem.graph.model import with_skeleton
+from procmem.graph.edits import REMOVALS, Edit, aimed, apply
+from procmem.graph.model import EdgeId, Graph, with_skeleton
 from procmem.graph.variants import Variant
+from procmem.models.client import Model
 from procmem.procedure.proposer import propose_shape, propose_text
+from procmem.refine.contradiction import CONTRADICTION, contradicts_a_person
 from procmem.refine.critic import Critic
-from procmem.refine.gate import Rejection, judge
+from procmem.refine.critique import objections
+from procmem.refine.gate import Rejection, Verdict, judge, sound
 from procmem.refine.intake import Studier
 from procmem.refine.proposal import Proposal
-from procmem.refine.rejections import Rejections, deleted_by_a_person, elements
+from procmem.refine.rejections import Rejections, additions, deleted_by_a_person, elements
 from procmem.refine.replay import Replay
 from procmem.refine.request import build_request
 from procmem.runs.record import Run
+from procmem.runs.redaction import redact
 from procmem.store.project import evidence_folder, graph_file, rejected_folder
 from procmem.store.runlog import RunLog
 from procmem.store.settings import Settings
@@ -28,12 +32,17 @@ from procmem.store.snapshot import Snapshot
 # How many raw runs the refiner's request may quote, and the critic compares text with.
 _RAW_RUNS = 300
 
+# Given the edits and the graph before them, decides each: a reason rejects it, and texts by field reword it.
+Reviewer = Callable[[list[Edit], Graph], Iterable[str | dict[str, str]]]
+
 
 class Draft:
-    def __init__(self, base: Snapshot, log: RunLog, settings: Settings, only: Collection[str] | None) -> None:
+    def __init__(
+        self, base: Snapshot, log: RunLog, settings: Settings, only: Collection[str] | None, critic: Model | None = None
+    ) -> None:
         if not base.graph.is_procedure:
             raise ProcmemError(f"{graph_file(base.name)} is not a procedure graph. Choose another with --graph.")
-        self.base, self._log, self._settings = base, log, settings
+        self.base, self._log, self._settings, self._critic_model = base, log, settings, critic
         self.start = self.graph = with_skeleton(base.graph)
         self.intake = Studier(log, base.evidence, self.graph, settings).take(only)
         self._batch = Batch(base.evidence.generation + 1, self.intake.runs, self.intake.labels)
@@ -73,11 +82,32 @@ class Draft:
         def allowed(edit: Edit) -> bool:
             return not self._rejections.standing_against(edit)
 
-        self._judge([*filter(allowed, propose_shape(self.graph, self.tally, allowed, self._settings.refine_max_edges))])
-        # Replay cannot judge wording, and generated text does not change the ranking.
-        for edit in filter(allowed, propose_text(self.graph, self.tally)):
-            self.graph = apply(edit, self.graph)
-            self.accepted.append(edit)
+        edits = list(filter(allowed, propose_shape(self.graph, self.tally, allowed, self._settings.refine_max_edges)))
+        if contrary := [edit for edit in edits if contradicts_a_person(edit, self.graph)]:
+            for edit in contrary:
+                self._reject(Rejection(edit, "critic", CONTRADICTION))
+            # Proposed again without them, so that no step is added that only they led to.
+            del self._rejections
+            edits = list(
+                filter(allowed, propose_shape(self.graph, self.tally, allowed, self._settings.refine_max_edges))
+            )
+        self._judge(edits)
+        # Replay cannot judge wording, and generated text does not change the ranking. But a text that quotes
+        # a tool's words is worth a critic's look.
+        texts = list(filter(allowed, propose_text(self.graph, self.tally)))
+        refused = self._refused_by_model([edit for edit in texts if any('"' in text for text in edit.texts.values())])
+        for edit in texts:
+            if edit.signature not in refused:
+                self.graph = apply(edit, self.graph)
+                self.accepted.append(edit)
+
+    def _refused_by_model(self, edits: list[Edit]) -> Collection[str]:
+        found = objections(self._critic_model, edits, self.graph, self.tally) if self._critic_model else {}
+        for edit in edits:
+            if reason := found.get(edit.signature):
+                harmless = Critic(self.graph, self.tally, *self._raw).harmless(reason)
+                self._reject(Rejection(edit, "critic", f"a model objected: {harmless}"))
+        return found
 
     def request(self, budget: int) -> str:
         """The refiner's request. It shows no run of the held-out tasks, which are to judge the answer."""
@@ -105,7 +135,45 @@ class Draft:
                 heard[edit.signature] = edit
                 if remark := critic.remark(edit):
                     self.remarks[edit.signature] = remark
-        self._judge(sorted(heard.values(), key=lambda edit: (str(edit), edit.signature)))
+        edits = sorted(heard.values(), key=lambda edit: (str(edit), edit.signature))
+        refused = self._refused_by_model([edit for edit in edits if edit.origin != "human"])
+        self._judge([edit for edit in edits if edit.signature not in refused])
+
+    def folded(self) -> list[Edit]:
+        """The accepted edits, with the generated text of a new node or edge inside the edit that adds it."""
+        edits: list[Edit] = []
+        places: dict[object, int] = {}
+        for edit in self.accepted:
+            if edit.op.startswith("rewrite") and edit.origin == "observed" and edit.subject in places:
+                adding = edits[places[edit.subject]]
+                edits[places[edit.subject]] = replace(adding, fields=adding.fields | edit.fields)
+            else:
+                if edit.op.startswith("add") and edit.origin == "observed":
+                    places[edit.subject] = len(edits)
+                edits.append(edit)
+        return edits
+
+    def review(self, reviewer: Reviewer) -> None:
+        """Let a person turn down or reword each accepted edit. What rested on one they turn down goes too."""
+        edits = self.folded()
+        dropped, reworded = set(), []
+        for edit, decision in zip(edits, reviewer(edits, self.start) if edits else (), strict=True):
+            if isinstance(decision, str):
+                self._reject(Rejection(edit, "person", redact(decision)))
+                dropped.add(edit.signature)
+                dropped.update(
+                    e.signature for e in self.accepted if edit.op.startswith("add") and e.subject == edit.subject
+                )
+            elif decision:
+                texts = {name: redact(text) for name, text in decision.items()}
+                op = "rewrite_edge" if isinstance(edit.subject, EdgeId) else "rewrite_node"
+                reworded.append(Edit(op, edit.subject, texts, why="reworded in review", origin="human"))
+        verdict = Verdict(self.start)
+        self.accepted = sound(self.start, [e for e in self.accepted if e.signature not in dropped] + reworded, verdict)
+        self.graph = verdict.graph
+        for rejection in verdict.rejected:
+            if not rejection.edit.op.startswith("rewrite"):
+                self._reject(rejection)
 
     def _judge(self, edits: list[Edit]) -> None:
         verdict = judge(self.graph, edits, lambda: self.replay)
@@ -116,7 +184,7 @@ class Draft:
             self._reject(rejection)
 
     def _reject(self, rejection: Rejection) -> None:
-        variant = Variant(rejection.by, rejection.reason, (rejection.edit,), self._rejections.support(rejection.edit))
+        variant = self._rejections.variant(rejection.by, rejection.reason, [rejection.edit])
         if variant not in self.variants:
             self.variants.append(variant)
 
@@ -125,11 +193,25 @@ class Draft:
         return not (self.intake.runs or self.intake.labels or self.variants or self.graph != self.start)
 
     def files(self) -> dict[str, bytes]:
-        """The new files beside the graph: the evidence, and one for each rejected variant."""
-        name, before, after = self.base.name, self.base.evidence.elements(), elements(self.graph)
-        batch = self._batch._replace(added=tuple(after - before), removed=tuple(before - after))
-        files = {f"{rejected_folder(name)}/{variant.file_name}": variant.write() for variant in self.variants}
-        if batch != Batch(batch.generation):
-            data = write_batch(batch)
-            files[f"{evidence_folder(name)}/{batch_name(data)}"] = data
-        return files
+        return new_files(self.base, self.graph, self._batch, [*self.variants, *self._removals()])
+
+    def _removals(self) -> Iterator[Variant]:
+        """What a person or a model removed, kept as rejected so that the statistics do not put it straight back."""
+        graph = self.start
+        for edit in self.accepted if any(e.op in REMOVALS and e.origin != "observed" for e in self.accepted) else ():
+            before, graph = graph, apply(edit, graph)
+            if edit.op in REMOVALS and edit.origin != "observed":
+                by, who = ("person", "a person") if edit.origin == "human" else ("gate", "a model")
+                for edits in additions(elements(before) - elements(graph)):
+                    yield self._rejections.variant(by, f"{who} had it removed: {edit.why or 'no reason given'}", edits)
+
+
+def new_files(base: Snapshot, graph: Graph, batch: Batch, variants: Iterable[Variant]) -> dict[str, bytes]:
+    """The files that go with a changed graph: the evidence, and one for each rejected variant."""
+    before, after = base.evidence.elements(), elements(graph)
+    batch = batch._replace(added=tuple(after - before), removed=tuple(before - after))
+    files = {f"{rejected_folder(base.name)}/{variant.file_name}": variant.write() for variant in variants}
+    if batch != Batch(batch.generation):
+        data = write_batch(batch)
+        files[f"{evidence_folder(base.name)}/{batch_name(data)}"] = data
+    return files

@@ -32,11 +32,11 @@ def judge(graph: Graph, edits: Iterable[Edit], replay: Callable[[], Replay]) -> 
     """`replay` is called only where there is something for it to judge, since it costs a training."""
     verdict = Verdict(graph)
     survivors, current = [], graph
-    for edit in _sound(graph, sorted(edits, key=lambda edit: OPS.index(edit.op)), verdict):
+    for edit in sound(graph, sorted(edits, key=lambda edit: OPS.index(edit.op)), verdict):
         try:
             edited = apply(edit, current)
         except DoesNotApply:
-            survivors.append(edit)  # It rested on an edit that was turned down, which `_sound` will say.
+            survivors.append(edit)  # It rested on an edit that was turned down, which `sound` will say.
             continue
         if _can_be_replayed(edit, replay):
             effect = replay().effect(current, edited)
@@ -51,7 +51,7 @@ def judge(graph: Graph, edits: Iterable[Edit], replay: Callable[[], Replay]) -> 
                 verdict.measured.add(edit.signature)
         survivors.append(edit)
         current = edited
-    verdict.accepted = _sound(graph, survivors, verdict)
+    verdict.accepted = sound(graph, survivors, verdict)
     return verdict
 
 
@@ -69,7 +69,7 @@ def _is_harmful(edit: Edit, effect: Effect) -> bool:
     return effect.before - effect.after > 1e-9
 
 
-def _sound(graph: Graph, edits: list[Edit], verdict: Verdict) -> list[Edit]:
+def sound(graph: Graph, edits: list[Edit], verdict: Verdict) -> list[Edit]:
     """The edits that apply, change something and strand no step. Leaves their result in the verdict."""
     stranded_before = graph.stranded()
     while True:

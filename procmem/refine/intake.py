@@ -27,7 +27,7 @@ class Intake:
 def pending_runs(log: RunLog, evidence: Evidence, only: Collection[str] | None = None) -> Iterator[Run]:
     """The runs that are over and that the evidence does not name."""
     for run_id in log.ids() if only is None else sorted(only):
-        if run_id not in evidence.runs and (run := log.get(run_id, if_over=True)):
+        if run_id not in evidence.named and (run := log.get(run_id, if_over=True)):
             yield run
 
 

@@ -2,24 +2,22 @@
 
 import re
 import textwrap
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from procmem.evidence.summary import counted, outcomes
 from procmem.graph.authorship import person_had_a_hand
 from procmem.graph.edits import REMOVALS, Edit
 from procmem.graph.model import EdgeId
 from procmem.models import calls
 from procmem.refine.draft import Draft
 from procmem.refine.replay import MIN_TASKS
-from procmem.runs.record import outcome_word
 
 _MOST_LINES = 12
 _WIDTH = 76
-_NOTHING_YET = "The graph has no transitions yet. It takes a run that did not fail, or an error or step that recurs."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+_NOTHING_YET = (
+    "The graph has no transitions yet. It takes a run that did not fail, or an error or step that recurs, "
+    "and a way from START to END within refine.max_edges."
+)
 
 
 def inert(text: str) -> str:
@@ -98,7 +96,9 @@ def _subject(draft: Draft) -> str:
     ):
         changes += [f"{sign}{counted(len(some), noun)}" for sign, some in (("+", new - old), ("-", old - new)) if some]
     if not changes:
-        unchanged = f"{counted(len(draft.variants), 'edit')} rejected" if draft.variants else "graph unchanged"
+        unchanged = (
+            f"{counted(len(draft.variants), 'edit')} rejected" if draft.variants else "nothing new for the graph"
+        )
         changes = ["text only" if graph != start else unchanged]
     runs = draft.intake.runs
     what = f"Learn {draft.base.name} from {counted(len(runs), 'run')}" if runs else f"Refine {draft.base.name}"
@@ -107,12 +107,10 @@ def _subject(draft: Draft) -> str:
 
 def _evidence(draft: Draft) -> str:
     runs, labels = draft.intake.runs, draft.intake.labels
-    outcomes = Counter(outcome_word(run.success) for run in runs)
-    words = {"success": "succeeded", "failure": "failed", "unknown": "unlabelled"}
     parts = []
     if runs:
-        split = ", ".join(f"{outcomes[outcome]} {word}" for outcome, word in words.items() if outcomes[outcome])
-        parts.append(f"{counted(len(runs), 'new run')} of {counted(len({run.task for run in runs}), 'task')} ({split})")
+        tasks, split = counted(len({run.task for run in runs}), "task"), outcomes(run.success for run in runs)
+        parts.append(f"{counted(len(runs), 'new run')} of {tasks} ({split})")
     if labels:
         parts.append(counted(len(labels), "new label"))
     return f"Evidence: {'; '.join([*parts, counted(len(draft.evidence.runs), 'run') + ' in all'])}."

@@ -4,11 +4,9 @@ import os
 from collections.abc import Collection
 
 from procmem.errors import ProcmemError
-from procmem.graph.edits import Edit
-from procmem.jsontext import Json
 from procmem.models import tokens
 from procmem.models.client import Model, TooLong
-from procmem.refine.draft import Draft
+from procmem.refine.draft import Draft, Reviewer
 from procmem.refine.message import commit_message
 from procmem.refine.proposal import Proposal, read_proposal, reply_schema
 from procmem.refine.result import Refinement
@@ -27,6 +25,8 @@ def refine(
     settings: Settings,
     *,
     model: str | None = None,
+    critic: str | None = None,
+    reviewer: Reviewer | None = None,
     proposal: Proposal | None = None,
     branch: str | None = None,
     commit: bool = True,
@@ -37,7 +37,8 @@ def refine(
     with locked(project):
         in_git = commit and not (dry_run and project.git_dir is None)
         destination = Destination(project, name, branch=branch, commit=in_git, dry_run=dry_run)
-        draft = Draft(destination.base, RunLog(project, name), settings, only)
+        critic_model = Model(critic, "critic", project, name, settings.refine_timeout) if critic else None
+        draft = Draft(destination.base, RunLog(project, name), settings, only, critic_model)
         draft.learn()
         # A model that is merely the default is not paid to look at the same runs again.
         if model is None and draft.intake.runs:
@@ -47,7 +48,9 @@ def refine(
             draft.consider(_ask(refiner, draft, settings.refine_budget))
         if proposal:
             draft.consider(proposal)
-        made = refiner.calls if refiner else []
+        if reviewer:
+            draft.review(reviewer)
+        made = [call for used in (refiner, critic_model) if used for call in used.calls]
         has_news = not draft.is_empty or made or draft.skipped or draft.faults
         message = commit_message(draft, made) if has_news else ""
         landed = None if dry_run or draft.is_empty else destination.land(draft.graph, draft.files(), message)
@@ -55,7 +58,7 @@ def refine(
     return Refinement(
         graph=name,
         runs=len(draft.intake.runs),
-        accepted=_folded(draft.accepted),
+        accepted=[edit.to_json() for edit in draft.folded()],
         rejected=[edit.to_json() | {"by": variant.by, "reason": variant.reason} for edit, variant in turned_down],
         commit=landed,
         message=message,
@@ -85,17 +88,3 @@ def _ask(model: Model, draft: Draft, budget: int) -> Proposal:
             budget = max(_SMALLEST_REQUEST, tokens.estimate(prompt) // 2)
         else:
             return read_proposal(reply, f"The reply of {model.name}")
-
-
-def _folded(edits: list[Edit]) -> list[Json]:
-    """The edits as JSON, with the text for a new node or edge inside the edit that adds it."""
-    entries: list[Json] = []
-    added: dict[object, Json] = {}
-    for edit in edits:
-        if edit.op.startswith("rewrite") and edit.origin == "observed" and edit.subject in added:
-            added[edit.subject].update(edit.fields)
-        else:
-            entries.append(edit.to_json())
-            if edit.op.startswith("add"):
-                added[edit.subject] = entries[-1]
-    return entries

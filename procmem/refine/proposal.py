@@ -24,8 +24,10 @@ class Proposal:
 
 def read_proposal(text: str, source: str, *, may_be_human: bool = False) -> Proposal:
     """Raises rather than report no edits where there may have been some."""
-    data = Redactor().value(_find_object(text, source))
-    schema.require("proposal", data | {"edits": [{"op": "remove_node", "id": "x"}] * len(data["edits"])}, source)
+    data = Redactor().value(find_object(text, source, "edits"))
+    schema.require("proposal", data | {"edits": []}, source)
+    if len(data["edits"]) > (most := schema.load("proposal")["properties"]["edits"]["maxItems"]):
+        raise ProcmemError(f"{source} has over {most} edits. Split it into several proposals.")
     origin = "human" if may_be_human and data.get("origin") == "human" else "model"
     edits, faults = [], []
     for number, entry in enumerate(data["edits"], 1):
@@ -47,16 +49,16 @@ def _tidied(entry: Json) -> Json:
     }
 
 
-def _find_object(text: str, source: str) -> Json:
-    """The last object with a list of edits: a reply may quote the example, or think aloud, before it answers."""
+def find_object(text: str, source: str, key: str) -> Json:
+    """The last object with a list under `key`: a reply may quote the example, or think aloud, before it answers."""
     if len(text) > MAX_CHARACTERS:
         raise ProcmemError(f"{source} is over {MAX_CHARACTERS >> 20} MB. Split it into several proposals.")
     found, problem, position = (
         None,
-        "it is empty" if not text.strip() else 'it has no JSON object with "edits"',
+        "it is empty" if not text.strip() else f'it has no JSON object with "{key}"',
         0,
     )
-    for opening in re.finditer(r'\{\s*"(?:edits|rationale|origin|\$schema)"', text, re.IGNORECASE):
+    for opening in re.finditer(r'\{\s*"(?:edits|objections|rationale|origin|\$schema)"', text, re.IGNORECASE):
         if opening.start() < position:
             continue
         try:
@@ -68,7 +70,7 @@ def _find_object(text: str, source: str) -> Json:
             break
         else:
             value = {name.lower(): item for name, item in value.items()}
-            if isinstance(value.get("edits"), list) and not too_deep(value):
+            if isinstance(value.get(key), list) and not too_deep(value):
                 found = value
     if found is None:
         raise ProcmemError(f"{source} cannot be used: {problem}. Nothing was changed, and the runs stay pending.")

@@ -1,6 +1,6 @@
 """What has been turned down before, and when it may be proposed again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from procmem.evidence.records import Element, Evidence
 from procmem.evidence.tally import Tally
@@ -16,12 +16,12 @@ NEW_EVIDENCE = 0.25
 class Rejections:
     def __init__(self, variants: Iterable[Variant], tally: Tally) -> None:
         self._tally = tally
-        self._variants: dict[str, list[Variant]] = {}
+        self._variants: dict[str, list[tuple[Variant, int]]] = {}
         for variant in variants:
-            for edit in variant.edits:
+            for edit, support in variant.supported():
                 # The critic objects to words, so other words deserve a hearing. The rest object to the thing.
                 key = edit.signature if variant.by == "critic" else _whatever_its_text(edit)
-                self._variants.setdefault(key, []).append(variant)
+                self._variants.setdefault(key, []).append((variant, support))
 
     def support(self, edit: Edit) -> int:
         """How many runs speak for an edit."""
@@ -31,18 +31,23 @@ class Rejections:
 
     def standing_against(self, edit: Edit) -> Variant | None:
         for key in (edit.signature, _whatever_its_text(edit)):
-            for variant in self._variants.get(key, ()):
-                if self._still_stands(variant, edit):
+            for variant, support in self._variants.get(key, ()):
+                if self._still_stands(variant, support, edit):
                     return variant
         return None
 
-    def _still_stands(self, variant: Variant, edit: Edit) -> bool:
+    def _still_stands(self, variant: Variant, support: int, edit: Edit) -> bool:
+        if edit.origin == "human" and variant.by != "gate":
+            return variant.edits[0].origin == "human" and variant.by == "critic"
         if variant.by == "person":
-            return edit.origin != "human"
-        # What the critic refuses a model, it may allow a person or the evidence itself.
+            return True
+        # What the critic refuses a model, the evidence itself may still call for.
         if variant.by == "critic" and edit.origin != variant.edits[0].origin:
             return False
-        return self.support(edit) <= variant.support * (1 + NEW_EVIDENCE)
+        return self.support(edit) <= support * (1 + NEW_EVIDENCE)
+
+    def variant(self, by: str, reason: str, edits: Sequence[Edit]) -> Variant:
+        return Variant(by, reason, tuple(edits), tuple(map(self.support, edits)))
 
 
 def _whatever_its_text(edit: Edit) -> str:
@@ -53,15 +58,19 @@ def elements(graph: Graph) -> set[Element]:
     return {(node,) for node in graph.nodes.keys() - {START, END}} | {tuple(edge) for edge in graph.edges}
 
 
+def additions(gone: Iterable[Element], origin: str = "observed") -> list[list[Edit]]:
+    """The edits that would bring these back: each node with its edges, and each other edge alone."""
+    groups: dict[Element, list[Edit]] = {}
+    for element in sorted(gone, key=lambda element: (len(element), element)):
+        if len(element) == 1:
+            groups[element] = [Edit("add_node", element[0], origin=origin)]
+        elif len(element) == 3:
+            owner = next(((end,) for end in element[:2] if (end,) in groups), element)
+            groups.setdefault(owner, []).append(Edit("add_edge", EdgeId(*element), origin=origin))
+    return list(groups.values())
+
+
 def deleted_by_a_person(graph: Graph, evidence: Evidence) -> list[Variant]:
     """What the refinements left in the graph, and is no longer there."""
-    variants = []
-    for element in sorted(evidence.elements() - elements(graph)):
-        if len(element) == 1:
-            edit = Edit("add_node", element[0])
-        elif len(element) == 3 and element[0] in graph.nodes and element[1] in graph.nodes:
-            edit = Edit("add_edge", EdgeId(*element))
-        else:
-            continue
-        variants.append(Variant("person", "a person deleted it from the graph", (edit,)))
-    return variants
+    gone = additions(evidence.elements() - elements(graph))
+    return [Variant("person", "a person deleted it from the graph", tuple(edits)) for edits in gone]

@@ -86,22 +86,22 @@ class Replay:
         self, source: str, node: str, cases: Iterable[_Case], routes: Routes, aliases: dict[str, str]
     ) -> dict[str, float]:
         graph = routes.graph
-        onward = {
-            target: route
-            for target, route in routes.onward(node).items()
-            if target != END and not (self._is_newly_learned(route[-1], graph) and self.only_held_out(node, target))
-        }
+        onward = [
+            (target, route)
+            for route in routes.all(node)
+            if (target := route[-1].target) != END
+            and not (self._is_newly_learned(route[-1], graph) and self.only_held_out(node, target))
+        ]
         key = (
             source,
-            repr([aliases, [(edge, graph.edges[edge]) for route in onward.values() for edge in route]]),
+            repr([aliases, [(edge, graph.edges[edge]) for _, route in onward for edge in route]]),
         )
         if key not in self._gains:
-            options = [option for option in routes.options(node, self._training) if option.action in onward]
             # The evidence still names a merged action by its old name.
-            options += [
-                routes.option(source, alias, onward[owner], self._training)
-                for alias, owner in aliases.items()
-                if owner in onward
+            options = [
+                routes.option(source, name, route, self._training)
+                for target, route in onward
+                for name in (target, *(alias for alias, owner in aliases.items() if owner == target))
             ]
             gains: dict[str, float] = defaultdict(float)
             for case in cases:

@@ -33,8 +33,12 @@ def build_request(
     """`shown` are the runs that the proposer may see. Where `raw` has one, its masked text is quoted too."""
     template = Template(Path(__file__).with_suffix(".md").read_text("utf-8"))
     left = budget - tokens.estimate(template.template) - 40
-    by_weight = sorted(variants, key=lambda variant: (variant.by != "person", variant.edits[0].origin == "observed"))
-    rejected = (f"- {edit}{_texts(edit.fields)}: {variant.reason}" for variant in by_weight for edit in variant.edits)
+    by_weight = sorted(
+        variants, key=lambda variant: (variant.by not in ("person", "revert"), variant.edits[0].origin == "observed")
+    )
+    rejected = (
+        f"- {edit}{_texts(edit.fields)}: {variant.reason}" for variant in by_weight for edit in variant.edits[:5]
+    )
     parts = {
         "graph": _within(_graph_lines(graph, tally), int(left * _GRAPH_SHARE)),
         "rejected": _within(rejected, int(left * _REJECTED_SHARE)),

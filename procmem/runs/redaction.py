@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-from procmem.jsontext import MAX_DEPTH, compact
+from procmem.jsontext import MAX_DEPTH, compact, content_hash
 from procmem.runs.record import Run, Step
 
 REDACTED = "[redacted]"
@@ -19,7 +19,7 @@ ADVICE_OPENS, ADVICE_CLOSES = "<procmem>", "</procmem>"
 MAX_TEXT = 100_000
 
 _NAME = (
-    r"(?:api[_-]?key|(?:access|secret|private|auth|signing)[_-]?key|secret|token|passw(?:or)?d|passphrase"
+    r"(?:api[_-]?key|(?:access|secret|private|auth|signing)[_-]?key|secret|token|passw(?:or)?d|passphrase|_pass|_pwd"
     r"|credentials?|authorization|cookie)"
 )
 _SECRET_KEY = re.compile(rf"(?:{_NAME}|\bpwd|\bauth)$", re.IGNORECASE)
@@ -42,14 +42,18 @@ _LABELLED = (
         rf"""(?:{_NAME} is|--{_NAME}|bearer) ["']?((?=[^\s]{{0,40}}\d)[^\s"'\\]{{5,}}[^\s"'\\.,])""",
         re.IGNORECASE,
     ),
+    re.compile(r"\bcurl\b[^\n]{0,200}? (?:-u|--user) ?['\"]?[^\s:]{1,100}:([^\s'\"]{1,200})"),
+    re.compile(r"\bmysql\w*\b[^\n]{0,200}? -p['\"]?([^\s'\"]{1,200})"),
     re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@"),
 )
 _HINTS = (
     "key",
     "secret",
     "token",
-    "passw",
-    "passph",
+    "pass",
+    "_pwd",
+    "curl",
+    "mysql",
     "credential",
     "authorization",
     "cookie",
@@ -162,6 +166,8 @@ class Redactor:
 
     def run(self, run: Run) -> Run:
         texts: dict[str, Any] = {name: self.text(getattr(run, name)) for name in ("task", "agent", "heard")}
+        # An id that looks like a secret must still tell its run or task from the others.
+        texts |= {name: content_hash(id_) for name in ("name", "task_id") if holds_secret(id_ := getattr(run, name))}
         steps = tuple(self.step(step) for step in run.steps)
         return run._replace(config=self.value(run.config), cost=self.value(run.cost), steps=steps, **texts)
 

@@ -10,15 +10,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from procmem.errors import ProcmemError
-from procmem.graph.edits import without_nodes
-from procmem.graph.merge import merge
+from procmem.evidence.records import read_batch
+from procmem.graph.merge import merge_deliberate
 from procmem.graph.model import Graph
 from procmem.graph.reader import read_graph
 from procmem.graph.writer import write_graph
 from procmem.jsontext import Json, compact, content_hash, encode
 from procmem.store.files import read_if_there, write_atomically
 from procmem.store.git import Git
-from procmem.store.project import Project, graph_file
+from procmem.store.project import Project, evidence_folder, graph_file
 from procmem.store.setup import ATTRIBUTES_FILE, with_attributes
 from procmem.store.snapshot import Snapshot
 
@@ -126,6 +126,7 @@ class Destination:
                     _fingerprint(before),
                     None if after is None else base64.b64encode(after).decode(),
                 ]
+            journal["files"] |= {file: [_fingerprint(data), None] for file, data in self._superseded(files).items()}
         if self.ref:
             ids = {file: None if data is None else git.store(data) for file, data in changes.items()}
             journal["commit"] = git.make_commit(self._parent, ids, encode(message))
@@ -135,7 +136,7 @@ class Destination:
                     ids[file] = git.store(self._carried(file, changes[file], git.staged(file), graph) or b"")
                 journal["index"] = ids
         if self._in_place:
-            write_atomically(_journal_path(self._project), encode(compact(journal)), durable=True)
+            write_atomically(journal_path(self._project), encode(compact(journal)), durable=True)
         try:
             if self.ref and not git.move(
                 self.ref, journal["commit"], self._old, f"procmem: {message.partition(chr(10))[0]}"
@@ -145,6 +146,18 @@ class Destination:
             _finish(self._project)
         commit: str | None = journal["commit"]
         return commit
+
+    def _superseded(self, files: Files) -> dict[str, bytes]:
+        """The evidence that --no-commit left in the work tree, if this commit holds all of its runs."""
+        folder = evidence_folder(self._name)
+        working = Snapshot.of_work_tree(self._project, self._name).under(folder, ".jsonl") if self.ref else {}
+        strays = {file: data for file, data in working.items() if file not in self.base.files and file not in files}
+        strays = {file: data for file, data in strays.items() if self._git.staged(file) is None}
+        if not strays:
+            return {}
+        known = Snapshot(self._name, self.base.files | {file: data for file, data in files.items() if data}).evidence
+        batches = {file: read_batch(data, file) for file, data in strays.items()}
+        return {file: strays[file] for file, b in batches.items() if b.runs and all(r.id in known.runs for r in b.runs)}
 
     def _carried(self, file: str, ours: bytes | None, theirs: bytes | None, graph: Graph) -> bytes | None:
         """Our change to a file, made to the user's own copy of it in the index or the work tree."""
@@ -157,25 +170,21 @@ class Destination:
                 raise ProcmemError(f"{file} was deleted, and that is not committed. {_PENDING}: commit or restore it.")
             return ours
         base, edited = self.base.graph, read_graph(theirs).whole(file)
-        merged = merge(base, graph, edited)
+        merged = merge_deliberate(base, graph, edited)
         if merged.conflicts:
             clash = merged.conflicts[0]
             raise ProcmemError(
                 f"An uncommitted edit of {file} clashes with this change ({clash.subject}: {clash.problem}). "
                 f"{_PENDING}: commit or undo the edit, and refine again."
             )
-        # Here, unlike in a merge of branches, a deletion is known to be a person's.
-        result = without_nodes(merged.graph, (base.nodes.keys() - edited.nodes.keys()) & merged.graph.nodes.keys())
-        for edge in base.edges.keys() - edited.edges.keys():
-            result.edges.pop(edge, None)
-        return write_graph(result)
+        return write_graph(merged.graph)
 
 
 def _fingerprint(data: bytes | None) -> str | None:
     return None if data is None else content_hash(data)
 
 
-def _journal_path(project: Project) -> Path:
+def journal_path(project: Project) -> Path:
     return project.git_dir / "procmem-journal.json" if project.git_dir else project.local_path("journal.json")
 
 
@@ -191,7 +200,7 @@ def _wait_for_index(project: Project) -> None:
 
 def _finish(project: Project) -> None:
     """Bring the index and the work tree up to the journal's commit, if that commit landed."""
-    path = _journal_path(project)
+    path = journal_path(project)
     if (data := read_if_there(path)) is None:
         return
     journal, git = json.loads(data), Git(project.root)

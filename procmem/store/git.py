@@ -92,9 +92,25 @@ class Git:
             position = start + int(size) + 1
         return files
 
-    def staged(self, path: str) -> bytes | None:
-        done = self.attempt("cat-file", "blob", f":0:{path}")
+    def file_at(self, revision: str, path: str) -> bytes | None:
+        done = self.attempt("cat-file", "blob", f"{revision}:{path}")
         return None if done.returncode else done.stdout
+
+    def staged(self, path: str) -> bytes | None:
+        return self.file_at(":0", path)
+
+    def unmerged(self) -> dict[str, dict[str, str]]:
+        """For each path in conflict, its blobs by stage: 1 is the base, 2 ours and 3 theirs."""
+        stages: dict[str, dict[str, str]] = {}
+        for entry in filter(None, os.fsdecode(self.output("ls-files", "--unmerged", "-z")).split("\0")):
+            about, _, path = entry.partition("\t")
+            stages.setdefault(path, {})[about.split()[2]] = about.split()[1]
+        return stages
+
+    def added_files(self, commit: str, folder: str) -> dict[str, str]:
+        """The blobs that a commit has under a folder and its first parent has not."""
+        before = self.blob_ids(parent, [folder]) if (parent := self.commit_of(f"{commit}^")) else {}
+        return {path: blob for path, blob in self.blob_ids(commit, [folder]).items() if path not in before}
 
     def store(self, data: bytes) -> str:
         return self.text("hash-object", "-w", "--stdin", stdin=data)

@@ -19,6 +19,8 @@ class Project(NamedTuple):
     git_dir: Path | None
     # The run log and the caches: never committed, and shared by a repo's worktrees.
     local: Path
+    # Another folder for the run log, where runs are not to be kept.
+    log: Path | None = None
 
     @classmethod
     def find(cls, start: Path) -> "Project":
@@ -33,10 +35,13 @@ class Project(NamedTuple):
         root = next((folder for folder in (start, *start.parents) if (folder / _OUTSIDE_GIT).is_dir()), start)
         return cls(root, None, root / _OUTSIDE_GIT)
 
-    def local_path(self, *parts: str) -> Path:
-        """A path under `local` to write to."""
+    def keep_out_of_git(self) -> None:
         if self.local.name == _OUTSIDE_GIT and not (self.local / ".gitignore").exists():
             write_atomically(self.local / ".gitignore", b"*\n")
+
+    def local_path(self, *parts: str) -> Path:
+        """A path under `local` to write to."""
+        self.keep_out_of_git()
         return self.local.joinpath(*parts)
 
     def memory_path(self, path: str) -> Path:

@@ -7,10 +7,11 @@ import time
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from procmem.errors import ProcmemError
 from procmem.jsontext import Json, compact, encode
-from procmem.runs.record import Run, Step, join_messages
+from procmem.runs.record import Run, Step, is_run_id, join_messages
 from procmem.runs.redaction import REDACTED
 from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
 from procmem.store.files import append_line, read_if_there, write_atomically
@@ -33,15 +34,17 @@ def events(path: Path) -> Iterator[Json]:
 
 class RunLog:
     def __init__(self, project: Project, graph: str) -> None:
-        self._project, self._graph = project, graph
-        self._folder = project.local / "runs" / graph
+        self._project = project
+        self._folder = (project.log or project.local / "runs") / graph
 
     def _path(self, run_id: str) -> Path:
         return self._folder / f"{run_id}.jsonl"
 
     def _create(self, run: Run, extra: Json) -> None:
-        path = self._project.local_path("runs", self._graph, self._path(run.id).name)
-        write_atomically(path, encode(compact({"format_version": FORMAT_VERSION, "run": run.to_json(), **extra})))
+        self._project.keep_out_of_git()
+        write_atomically(
+            self._path(run.id), encode(compact({"format_version": FORMAT_VERSION, "run": run.to_json(), **extra}))
+        )
 
     def ids(self) -> list[str]:
         return sorted(path.stem for path in self._folder.glob("run-*.jsonl"))
@@ -64,11 +67,8 @@ class RunLog:
 
     def scrub(self, run_id: str, secrets: set[str]) -> None:
         """Remove from a run what has turned out to be a secret."""
-        before = after = self._path(run_id).read_bytes()
-        for secret in secrets:
-            after = after.replace(encode(compact(secret))[1:-1], REDACTED.encode())
-        if after != before:
-            write_atomically(self._path(run_id), after)
+        lines = (compact(_scrubbed(event, secrets)) for event in events(self._path(run_id)))
+        write_atomically(self._path(run_id), encode("\n".join(lines)))
 
     def label(self, run_id: str, success: bool | None, by: str = "person") -> None:
         append_line(self._folder / "labels.jsonl", encode(compact({"run": run_id, "success": success, "by": by})))
@@ -93,6 +93,18 @@ class RunLog:
         for labels in self._labels.values():
             run = run._replace(success=labels.get(run_id, run.success))
         return run
+
+    def find(self, wanted: str) -> Run:
+        """A run by its id or the start of it, or by the id it had in its file."""
+        ids = self.ids()
+        # A name such as "1" is also the start of many ids, so a short one counts only as a name.
+        starts = (wanted, f"run-{wanted}") if len(wanted) >= 6 else ()
+        matches = [run for run_id in ids if run_id.startswith(starts) and (run := self.get(run_id))]
+        matches = matches or [run for run_id in ids if (run := self.get(run_id)) and run.name == wanted]
+        if len(matches) != 1:
+            problem = f"{len(matches)} runs match" if matches else "No run matches"
+            raise ProcmemError(f"{problem} {wanted!r}. `procmem runs` lists their ids.")
+        return matches[0]
 
     def _read(self, run_id: str) -> tuple[Run | None, tuple[str, int] | None]:
         """The run and, if it has not ended, the process that records it."""
@@ -126,6 +138,16 @@ class RunLog:
         except OSError as error:
             return isinstance(error, PermissionError)
         return True
+
+
+def _scrubbed(value: Any, secrets: set[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _scrubbed(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(item, secrets) for item in value]
+    for secret in secrets if isinstance(value, str) and not is_run_id(value) else ():
+        value = value.replace(secret, REDACTED)
+    return value
 
 
 def _host() -> str:

@@ -8,7 +8,10 @@ from procmem.store.files import read_if_there, write_atomically
 from procmem.store.project import FOLDER, Project, graph_file
 
 ATTRIBUTES_FILE = f"{FOLDER}/.gitattributes"
+# Graphs stand at the top and one folder down. Rejected variants, further down, are not graphs.
+_DRIVERS = ("/*.json diff=procmem merge=procmem", "/*/*.json diff=procmem merge=procmem")
 _ATTRIBUTES = (
+    *_DRIVERS,
     "*.json text eol=lf",
     "*.jsonl text eol=lf",
     # GitHub folds generated files in a pull request, which leaves the graph in view.
@@ -36,6 +39,16 @@ def initialise(project: Project, name: str, starter: str | None) -> list[str]:
     for path in written:
         write_atomically(project.memory_path(path), wanted[path])
     return written
+
+
+def remove_attributes(project: Project) -> bool:
+    """Take our lines out of .gitattributes, and the file too if they were all of it. Says if there were any."""
+    path = project.memory_path(ATTRIBUTES_FILE)
+    lines = (read_if_there(path) or b"").splitlines(keepends=True)
+    kept = [line for line in lines if line.decode("utf-8-sig", "replace").strip() not in _ATTRIBUTES]
+    if kept != lines:
+        write_atomically(path, b"".join(kept)) if b"".join(kept).strip() else path.unlink()
+    return kept != lines
 
 
 def _starter(name: str) -> bytes:

@@ -6,6 +6,7 @@ import json
 import re
 import sys
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -53,6 +54,13 @@ def read_file(name: str) -> Iterator[Run | Skipped]:
         yield Skipped(place, f"cannot be read to its end ({error}); check the file")
     except ProcmemError as error:
         yield Skipped(place, str(error))
+
+
+def last_run(name: str) -> Run:
+    last = next(iter(deque(read_file(name), maxlen=1)), None)
+    if not isinstance(last, Run):
+        raise ProcmemError(str(last or f"{name} holds no run"))
+    return last
 
 
 def _bounded(text: str) -> str:

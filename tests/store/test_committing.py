@@ -60,7 +60,9 @@ def test_init_then_refine_commits_the_set_up(repo):
 
 def test_a_dry_run_changes_nothing(shop):
     head = shop.git("rev-parse", "HEAD")
-    assert "find_user -> refund" in shop.learn(NEW, "--dry-run").stdout
+    assert "find_user -> refund" in shop.learn(NEW, "--dry-run").stdout and shop.pending() == 0
+    shop.load(NEW)
+    assert "find_user -> refund" in shop.procmem("refine", "--dry-run").stdout
     assert (shop.git("rev-parse", "HEAD"), shop.git("status", "--short"), shop.pending()) == (head, "", 2)
 
 

@@ -7,6 +7,9 @@ from procmem.runs.readers.fields import BadRecord, arguments, described, first, 
 from procmem.runs.record import Run, Step, join_messages
 from procmem.runs.redaction import without_advice
 
+# No harness has more calls open at once; older ones were never answered.
+_MOST_WAITING = 200
+
 
 def is_message(value: object) -> bool:
     return isinstance(value, dict) and ("role" in value or str(value.get("type")).startswith("function_call"))
@@ -79,7 +82,7 @@ class _Conversation:
         if calls and not self.in_calls:
             # Ids repeat and go missing, so a call left unanswered must not take a later call's result.
             ids = [first(call, "call_id", "id") for call in calls]
-            self.waiting = [(id_, index) for id_, index in self.waiting if id_ and id_ not in ids]
+            self.waiting = [(id_, index) for id_, index in self.waiting[-_MOST_WAITING:] if id_ and id_ not in ids]
         for call in calls:
             body = next(iter(_objects([call.get("function"), call.get("custom")])), call)
             if not (name := text(body.get("name")).strip()):

@@ -1,0 +1,50 @@
+"""`procmem diff`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from procmem.cli import options
+from procmem.cli.output import note, say_json, say_styled
+
+if TYPE_CHECKING:
+    from procmem.review.report import Report
+
+format_option = click.option(
+    "--format", "form", type=click.Choice(["text", "markdown", "json", "html"], case_sensitive=False), default="text"
+)
+
+
+def print_reports(reports: Sequence["Report"], form: str) -> None:
+    from procmem.review import markdown, pages, terminal
+
+    if form == "json":
+        say_json({"graphs": [report.to_json() for report in reports]})
+    elif form != "text":
+        say_styled((markdown.reports_markdown if form == "markdown" else pages.reports_page)(reports))
+    elif reports:
+        say_styled("\n\n".join(map(terminal.report_text, reports)))
+
+
+@click.command("diff")
+@click.argument("sides", nargs=-1, metavar="[REV [REV] | FILE FILE]")
+@click.option("--graph", metavar="NAME", help="Only this graph.")
+@format_option
+@options.as_json
+def command(sides: tuple[str, ...], graph: str | None, form: str, as_json: bool) -> None:
+    """Show what changed in memory, and how the advice changes.
+
+    With no REV it compares HEAD with the work tree, and with one, that revision with the work tree.
+    A..B and A...B work as in git.
+    """
+    from procmem.review.comparison import compare
+    from procmem.store.project import Project
+
+    if len(sides) > 2:
+        raise click.UsageError("Give at most two revisions, or two files.")
+    reports = compare(Project.find(Path.cwd()), sides, graph)
+    print_reports(reports, "json" if as_json else form)
+    if not reports:
+        note("No memory has changed." + ("" if sides else " `procmem diff HEAD~1` shows the last commit."))

@@ -1,0 +1,28 @@
+"""`procmem merge-driver`, which git calls."""
+
+from pathlib import Path
+
+import click
+
+from procmem.cli.output import note
+from procmem.errors import ProcmemError
+
+
+@click.command("merge-driver", hidden=True)
+@click.argument("sides", nargs=3, type=click.Path(exists=True, path_type=Path), metavar="BASE OURS THEIRS")
+@click.argument("marker_size", type=int, default=7)
+@click.argument("name", default="the graph")
+def command(sides: tuple[Path, Path, Path], marker_size: int, name: str) -> None:
+    """Merge three versions of a graph into OURS. Exit 1 if people's changes conflict."""
+    from procmem.store.merging import drive, merge_as_text
+
+    try:
+        conflicts = drive(*sides, marker_size, name)
+    except ProcmemError as error:
+        note(f"procmem: {error}\nprocmem: {name} is merged as plain text instead.")
+        raise SystemExit(0 if merge_as_text(*sides, marker_size) else 1) from None
+    for conflict in conflicts:
+        note(f"procmem: conflict in {name}: {conflict}")
+    if conflicts:
+        note("procmem: all else is merged. Settle these with `procmem resolve`.")
+        raise SystemExit(1)

@@ -1,0 +1,162 @@
+"""What changed between two node-link graphs, in meaning."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from procmem.graph.edits import Edit
+from procmem.graph.model import EDGE_TEXTS, END, START, TEXTS, EdgeId, Graph, text_of
+from procmem.jsontext import Json, content_hash
+
+Subject = str | EdgeId
+# Bookkeeping that says nothing to a reader, or that the subject already says.
+UNSHOWN = ("fingerprint", "id", "key")
+# A removed and an added node are one node renamed if they share this much of their edges.
+_SAME_EDGES = 0.6
+_MOST_RIVALS = 50
+
+
+@dataclass(frozen=True)
+class Change:
+    """`kind` is added, removed, changed, renamed, merged or rewired. The last three also say what it `was`."""
+
+    kind: str
+    # None for the graph's own attributes.
+    subject: Subject | None
+    before: Json = field(default_factory=dict)
+    after: Json = field(default_factory=dict)
+    was: Subject | None = None
+
+    @property
+    def fields(self) -> list[str]:
+        """The attributes that differ, the texts first."""
+        names = sorted({*self.before, *self.after} - {*UNSHOWN}, key=lambda name: (name not in TEXTS, name))
+        return [
+            name
+            for name in names
+            if (name in self.before, self.before.get(name)) != (name in self.after, self.after.get(name))
+        ]
+
+    @property
+    def nodes(self) -> set[str]:
+        subjects = [subject for subject in (self.subject, self.was) if subject is not None]
+        return {node for subject in subjects for node in (subject[:2] if isinstance(subject, EdgeId) else (subject,))}
+
+
+def diff(old: Graph, new: Graph) -> list[Change]:
+    """The changes to the graph itself, then to nodes, then to edges. Edges follow a renamed node silently."""
+    changes = [Change("changed", None, old.extra | old.meta, new.extra | new.meta)]
+    names = _renamed(old, new)
+    for was, node in sorted(names.items()):
+        if node in old.nodes:
+            changes.append(Change("merged", node, was=was))
+        else:
+            changes.append(Change("renamed", node, old.nodes[was], new.nodes[node], was))
+    changes += [
+        Change("added", node, {}, new.nodes[node])
+        for node in sorted(new.nodes.keys() - old.nodes.keys() - {*names.values()})
+    ]
+    changes += [
+        Change("removed", node, old.nodes[node]) for node in sorted(old.nodes.keys() - new.nodes.keys() - names.keys())
+    ]
+    changed = (node for node, attributes in new.nodes.items() if old.nodes.get(node, attributes) != attributes)
+    changes += [Change("changed", node, old.nodes[node], new.nodes[node]) for node in sorted(changed)]
+
+    edges = {_followed(edge, names): attributes for edge, attributes in old.edges.items()} if names else {}
+    edges = (
+        edges | {edge: attributes for edge, attributes in old.edges.items() if not names.keys() & edge[:2]}
+        if names
+        else old.edges
+    )
+    gone = {edge: edges[edge] for edge in sorted(edges.keys() - new.edges.keys())}
+    come = {edge: new.edges[edge] for edge in sorted(new.edges.keys() - edges.keys())}
+    for before, after in _rewired(gone, come):
+        changes.append(Change("rewired", after, gone.pop(before), come.pop(after), before))
+    changes += [Change("added", edge, {}, attributes) for edge, attributes in come.items()]
+    changes += [Change("removed", edge, attributes) for edge, attributes in gone.items()]
+    altered = (edge for edge, attributes in new.edges.items() if edges.get(edge, attributes) != attributes)
+    changes += [Change("changed", edge, edges[edge], new.edges[edge]) for edge in sorted(altered)]
+    return [change for change in changes if change.kind != "changed" or change.fields]
+
+
+def _followed(edge: EdgeId, names: dict[str, str]) -> EdgeId:
+    return EdgeId(names.get(edge.source, edge.source), names.get(edge.target, edge.target), edge.key)
+
+
+def _renamed(old: Graph, new: Graph) -> dict[str, str]:
+    """Each node that is gone, with the node that took its place."""
+    gone = old.nodes.keys() - new.nodes.keys() - {START, END}
+    names = {alias: node for alias, node in new.aliases().items() if alias in gone}
+    come = new.nodes.keys() - old.nodes.keys() - {*names.values()}
+    if not come or not gone - names.keys():
+        return names
+    before, after = _traits(old, gone - names.keys()), _traits(new, come)
+    holders = defaultdict(list)
+    for node, traits in after.items():
+        for trait in traits:
+            holders[trait].append(node)
+    likely = []
+    for was, traits in before.items():
+        shared = Counter(node for trait in traits if len(holders[trait]) <= _MOST_RIVALS for node in holders[trait])
+        for node, _ in shared.most_common(_MOST_RIVALS):
+            share = len(traits & after[node]) / len(traits | after[node])
+            # A refiner that prunes one step and learns another in its place has renamed nothing.
+            is_learned = "observed" == old.nodes[was].get("origin") == new.nodes[node].get("origin")
+            same_text = old.nodes[was].get("description") == new.nodes[node].get("description")
+            if share >= _SAME_EDGES and (same_text or not is_learned):
+                likely.append((-share, was, node))
+    for _, was, node in sorted(likely):
+        if was not in names and node in come:
+            names[was] = node
+            come.remove(node)
+    return names
+
+
+def _traits(graph: Graph, nodes: set[str]) -> dict[str, set[tuple[str, ...]]]:
+    """What a node is apart from its name: its description and its edges."""
+    traits: dict[str, set[tuple[str, ...]]] = {node: set() for node in sorted(nodes)}
+    for node, own in traits.items():
+        if description := text_of(graph.nodes[node], "description"):
+            own.add(("is", description))
+    for source, target, key in graph.edges:
+        if source in traits:
+            traits[source].add(("to", "" if target in traits else target, key))
+        if target in traits:
+            traits[target].add(("from", "" if source in traits else source, key))
+    return traits
+
+
+def _rewired(gone: dict[EdgeId, Json], come: dict[EdgeId, Json]) -> list[tuple[EdgeId, EdgeId]]:
+    """Pairs of a removed and an added edge that alone share one end and all their attributes."""
+    pairs: dict[EdgeId, EdgeId] = {}
+    for end in (0, 1) if gone and come else ():
+        groups: dict[tuple[str, str], tuple[list[EdgeId], list[EdgeId]]] = defaultdict(lambda: ([], []))
+        taken = {*pairs, *pairs.values()}
+        for side, edges in enumerate((gone, come)):
+            for edge, attributes in edges.items():
+                # Two bare learned edges are alike without being one edge.
+                if edge not in taken and (attributes.get("origin") != "observed" or attributes.keys() & EDGE_TEXTS):
+                    groups[edge[end], content_hash(attributes)][side].append(edge)
+        pairs |= {before[0]: after[0] for before, after in groups.values() if len(before) == len(after) == 1}
+    return sorted(pairs.items())
+
+
+def edits_between(old: Graph, new: Graph, origin: str) -> list[Edit]:
+    """The edits that make `new` of `old`, as far as edits can say it: each text apart, as a refiner proposes them."""
+    merged = {alias: node for alias, node in new.aliases().items() if alias in old.nodes}
+    edits = [Edit("merge_nodes", alias, into=node, origin=origin) for alias, node in sorted(merged.items())]
+    sides: tuple[tuple[str, str, dict[Subject, Json], dict[Subject, Json]], ...] = (
+        ("node", "type", {**old.nodes}, {**new.nodes}),  # type: ignore[dict-item]
+        ("edge", "relation", {**old.edges}, {**new.edges}),  # type: ignore[dict-item]
+    )
+    for noun, kind, before, after in sides:
+        for subject in sorted({*before, *after}):
+            fields = {name: text_of(after.get(subject, {}), name) for name in (kind, *TEXTS)}
+            edit = Edit(f"add_{noun}", subject, {name: text for name, text in fields.items() if text}, origin=origin)
+            if subject not in before:
+                edits.append(edit)
+            elif subject in after:
+                different = [name for name, text in fields.items() if text != text_of(before[subject], name)]
+                edits += [Edit(f"rewrite_{noun}", subject, {name: fields[name]}, origin=origin) for name in different]
+            elif not merged.keys() & edit.nodes:
+                edits.append(Edit(f"remove_{noun}", subject, origin=origin))
+    return edits

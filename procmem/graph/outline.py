@@ -1,0 +1,38 @@
+"""A graph as plain lines, one fact a line, for git to compare."""
+
+from collections.abc import Iterator
+
+from procmem.graph.authorship import has_generated_origin, is_models, is_persons
+from procmem.graph.model import TEXTS, EdgeId, Graph
+from procmem.graph.writer import node_order
+from procmem.jsontext import Json, compact
+
+_USUAL = {"type": "ACTION", "relation": "LEADS_TO", "origin": "observed", "description": ""}
+
+
+def _shown(value: object) -> str:
+    is_plain = isinstance(value, str) and value.isprintable() and value and value == value.strip()
+    return str(value) if is_plain else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in compact(value))
+
+
+def facts(attributes: Json) -> Iterator[tuple[str, str]]:
+    """The attributes worth reading. A text says who wrote it, if that is not who made its node or edge."""
+    for name in sorted(attributes, key=lambda name: (name not in TEXTS, name)):
+        if name in ("fingerprint", "id", "key") or (name in _USUAL and attributes[name] == _USUAL[name]):
+            continue
+        by_person = name in TEXTS and has_generated_origin(attributes) and is_persons(attributes, name)
+        author = " (by a person)" if by_person else " (by a model)" if is_models(attributes, name) else ""
+        yield _shown(name) + author, _shown(attributes[name])
+
+
+def outline(graph: Graph) -> str:
+    lines = ["graph", *(f"    {name}: {text}" for name, text in facts(graph.extra | graph.meta))]
+    leaving: dict[str, list[EdgeId]] = {node: [] for node in sorted(graph.nodes, key=node_order)}
+    for edge in sorted(graph.edges, key=lambda edge: (node_order(edge.target), edge.key)):
+        leaving[edge.source].append(edge)
+    for node, edges in leaving.items():
+        blocks = [(f"\n{'step' if graph.is_procedure else 'node'} {_shown(node)}", graph.nodes[node])]
+        blocks += [(_shown(str(edge)), graph.edges[edge]) for edge in edges]
+        for title, attributes in blocks:
+            lines += [title, *(f"    {name}: {text}" for name, text in facts(attributes))]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,148 @@
+"""Takes back a decision: reverts a refinement, or restores a rejected variant."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from procmem.errors import ProcmemError
+from procmem.evidence.records import Batch, read_batch
+from procmem.evidence.summary import counted
+from procmem.evidence.tally import Tally
+from procmem.graph.authorship import person_had_a_hand
+from procmem.graph.diff import edits_between
+from procmem.graph.edits import OPS, DoesNotApply, Edit, apply, without_nodes
+from procmem.graph.merge import merge_deliberate
+from procmem.graph.model import Graph, with_skeleton
+from procmem.graph.variants import Variant
+from procmem.refine.draft import new_files
+from procmem.refine.message import inert, section
+from procmem.refine.rejections import Rejections, deleted_by_a_person
+from procmem.refine.result import Refinement
+from procmem.runs.redaction import redact
+from procmem.store import history
+from procmem.store.destination import Destination, locked
+from procmem.store.git import Git
+from procmem.store.project import FOLDER, Project, evidence_folder, graph_file
+from procmem.store.snapshot import Snapshot
+
+
+def revert(project: Project, name: str, revision: str | None, reason: str, *, dry_run: bool = False) -> Refinement:
+    """Undo a refinement, by default the last that still stands. Later changes stay."""
+    with locked(project):
+        destination, git = Destination(project, name, dry_run=dry_run), Git(project.root)
+        base, commit = destination.base, _refinement(git, name, revision)
+        before, after = (
+            with_skeleton(Snapshot.of_commit(git, at, name).graph)
+            for at in (history.tree_of(git, f"{commit.id}^"), commit.id)
+        )
+        graph = _undone(base.graph, before, after)
+        files = git.blobs(git.added_files(commit.id, evidence_folder(name)))
+        earlier = Snapshot.of_commit(git, next(iter(commit.parents), None), name).evidence.named
+        runs = {
+            run.id for path, data in files.items() for run in read_batch(data, path).runs
+        } & base.evidence.runs.keys() - earlier
+        if graph == base.graph and not runs:
+            raise ProcmemError(f"Nothing of {commit.id[:10]} is left in {name} to revert. `procmem why` shows what is.")
+        why = redact(reason) or "no reason given"
+        edits = edits_between(graph, base.graph, "observed")
+        rejections = Rejections((), Tally(base.evidence.runs.values(), base.graph.aliases()))
+        variant = replace(rejections.variant("revert", why, edits), runs=tuple(sorted(runs)))
+        batch = Batch(base.evidence.generation + 1, withdrawn=tuple((run, True) for run in runs))
+        variants = [*deleted_by_a_person(base.graph, base.evidence), *([variant] if edits else [])]
+        paragraphs = [
+            f"Revert {name}: {inert(commit.subject)}"[:100],
+            f"This undoes {commit.id}.\nReason: {inert(why)}",
+            *section("Undone, and kept as rejected", [str(edit) for edit in edits]),
+            f"Evidence: {counted(len(runs), 'run')} withdrawn. They will not be learned again.",
+        ]
+        message = "\n\n".join(paragraphs) + "\n"
+        landed = None if dry_run else destination.land(graph, new_files(base, graph, batch, variants), message)
+    rejected = [edit.to_json() | {"by": "revert", "reason": why} for edit in edits]
+    return Refinement(graph=name, rejected=rejected, commit=landed, message=message)
+
+
+def _refinement(git: Git, name: str, revision: str | None) -> history.Commit:
+    if revision is not None:
+        found = history.commits(git, revision, [], 1)
+        if not found or git.ask("merge-base", "--is-ancestor", found[0].id, "HEAD") is None:
+            raise ProcmemError(f"{revision!r} is not a commit of this branch. `git log -- {FOLDER}` lists them.")
+        return found[0]
+    undone = ""
+    for commit in history.commits(git, "HEAD", [graph_file(name), evidence_folder(name)], 200, "--no-merges"):
+        if commit.subject.startswith(f"Revert {name}:"):
+            undone += commit.message
+        elif commit.subject.startswith((f"Learn {name} ", f"Refine {name}:")) and commit.id not in undone:
+            return commit
+    raise ProcmemError(f"This branch has no refinement of {name} to revert. Name a commit: `procmem revert REV`.")
+
+
+def _undone(now: Graph, before: Graph, after: Graph) -> Graph:
+    merged = merge_deliberate(after, now, before)
+    if merged.conflicts:
+        clash = merged.conflicts[0]
+        raise ProcmemError(f"A person has since edited {clash.subject}, which the revert would undo. Undo that first.")
+    # What was learned later and hung on the reverted steps goes with them.
+    stranded = merged.graph.stranded() - now.stranded()
+    return without_nodes(merged.graph, {node for node in stranded if not person_had_a_hand(merged.graph.nodes[node])})
+
+
+def find_variants(snapshot: Snapshot, ids: Sequence[str]) -> dict[str, Variant]:
+    """Variants by their id or its start, or by their file."""
+    found: dict[str, Variant] = {}
+    for wanted in ids:
+        matches = {
+            path: variant
+            for path, variant in snapshot.variants.items()
+            if variant.id.startswith(wanted) or path.rpartition("/")[2] == wanted.rpartition("/")[2]
+        }
+        if len(matches) != 1:
+            problem = f"{len(matches)} rejected variants match" if matches else "No rejected variant matches"
+            raise ProcmemError(f"{problem} {wanted!r}. `procmem rejected` lists their ids.")
+        found |= matches
+    return found
+
+
+def with_variants(graph: Graph, variants: Sequence[Variant]) -> Graph:
+    """The graph as it would be had these variants been accepted."""
+    for edit in _edits(variants):
+        try:
+            graph = apply(edit, graph)
+        except DoesNotApply as problem:
+            # The removal of a step has already taken its transitions.
+            if not edit.op.startswith("remove"):
+                raise ProcmemError(
+                    f"Cannot {edit} now: {problem}. If that step was rejected too, name both variants."
+                ) from None
+    return graph
+
+
+def _edits(variants: Sequence[Variant]) -> list[Edit]:
+    # To overrule the gate or the critic is a person's decision, which the next refinement must not undo.
+    edits = (replace(e, origin="human") if v.by in ("gate", "critic") else e for v in variants for e in v.edits)
+    return sorted(edits, key=lambda edit: OPS.index(edit.op))
+
+
+def restore(project: Project, name: str, ids: Sequence[str]) -> Refinement:
+    """Apply rejected variants after all, and stop keeping them as rejected."""
+    with locked(project):
+        destination = Destination(project, name)
+        base = destination.base
+        found = find_variants(base, ids)
+        variants = list(found.values())
+        graph = with_variants(base.graph, variants)
+        if stranded := sorted(graph.stranded() - base.graph.stranded()):
+            raise ProcmemError(
+                f"That would cut {stranded[0]} off from START or END. Name the variants that go with it."
+            )
+        runs = tuple((run, False) for variant in variants for run in variant.runs)
+        # What the variants remove stays out as a person's deletion does.
+        deleted = deleted_by_a_person(graph, base.evidence)
+        files = new_files(base, graph, Batch(base.evidence.generation + 1, withdrawn=runs), deleted)
+        edits = _edits(variants)
+        paragraphs = [
+            f"Restore {counted(len(variants), 'rejected variant')} of {name}",
+            *section("Applied by a person's decision", [str(edit) for edit in edits]),
+            *section("Had been rejected because", [f"{variant.reason} ({variant.by})" for variant in variants]),
+        ]
+        message = "\n\n".join(paragraphs) + "\n"
+        commit = destination.land(graph, {**files, **dict.fromkeys(found)}, message)
+    return Refinement(graph=name, accepted=[edit.to_json() for edit in edits], commit=commit, message=message)

@@ -1,0 +1,1 @@
+"""Diffs and pictures for people."""

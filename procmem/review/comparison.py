@@ -1,0 +1,67 @@
+"""Finds the two sides that `procmem diff` was asked to compare."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from procmem.errors import ProcmemError
+from procmem.graph.reader import read_graph
+from procmem.review.report import Report
+from procmem.store import history
+from procmem.store.git import Git
+from procmem.store.project import Project
+from procmem.store.snapshot import Snapshot
+from procmem.store.validation import read_graph_file
+
+
+def compare(project: Project, sides: Sequence[str], only: str | None = None) -> list[Report]:
+    """A report for each graph that differs. `sides` are two files, or revisions as `git diff` takes them."""
+    if len(sides) == 2 and all(Path(side).exists() and not Path(side).is_dir() for side in sides):
+        old, new = (read_graph(read_graph_file(Path(side))).whole(side) for side in sides)
+        reports = [Report.of(Path(sides[1]).stem, old, new)]
+    else:
+        reports = _between_revisions(project, sides, only)
+    return [report for report in reports if not report.is_empty]
+
+
+def _revisions(git: Git, sides: Sequence[str]) -> list[str]:
+    if len(sides) != 1 or ".." not in sides[0]:
+        return list(sides) or ["HEAD"]
+    old, since_fork, new = sides[0].partition("...")
+    if not since_fork:
+        return [side or "HEAD" for side in sides[0].split("..", 1)]
+    fork = git.ask("merge-base", "--end-of-options", old or "HEAD", new or "HEAD")
+    if fork is None:
+        raise ProcmemError(f"{sides[0]}: git finds no common ancestor. Check the names, or fetch more history.")
+    return [fork, new or "HEAD"]
+
+
+def _between_revisions(project: Project, sides: Sequence[str], only: str | None) -> list[Report]:
+    if files := [side for side in sides if side.endswith(".json")]:
+        missing = next((f"There is no file {file}. " for file in files if not Path(file).is_file()), "")
+        raise ProcmemError(f"{missing}Compare two files, or revisions; --graph NAME picks one graph of those.")
+    if project.git_dir is None:
+        raise ProcmemError("This folder is not in a git repo. Name two graph files to compare.")
+    git = Git(project.root)
+    trees = [history.tree_of(git, revision) for revision in _revisions(git, sides)]
+    names = {name for tree in trees for name in history.graph_names(git, tree)}
+    names.update(project.graph_names() if len(trees) == 1 else ())
+    if only and only not in names:
+        raise ProcmemError(f"Neither side has a graph {only!r}. `procmem status` lists the graphs.")
+    reports = []
+    for name in [only] if only else sorted(names):
+        old = Snapshot.of_commit(git, trees[0], name)
+        new = Snapshot.of_commit(git, trees[1], name) if len(trees) == 2 else Snapshot.of_work_tree(project, name)
+        if old.files != new.files:
+            reports.append(Report.between(old, new))
+    return reports
+
+
+def pull_request_base(project: Project, base: str, head: str) -> str:
+    """The commit to compare a pull request's checkout with."""
+    git = Git(project.root)
+    # GitHub checks out a trial merge, whose first parent is newer than the base that the event names.
+    if git.commit_of("HEAD^2") == head and (first := git.commit_of("HEAD^1")):
+        return first
+    if fork := git.ask("merge-base", "--end-of-options", base, "HEAD"):
+        return fork
+    raise ProcmemError("The checkout lacks the pull request's base. Give actions/checkout `fetch-depth: 2`, or 0.")

@@ -1,0 +1,196 @@
+"""A change to one graph as a reviewer needs it: what, on what evidence, and to what effect."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from procmem.evidence.records import Digest
+from procmem.evidence.summary import counted, outcomes, track_record
+from procmem.evidence.tally import Tally
+from procmem.graph.authorship import is_models, is_persons, person_had_a_hand
+from procmem.graph.checks import redacted
+from procmem.graph.diff import Change, Subject, diff
+from procmem.graph.model import END, START, TEXTS, EdgeId, Graph, text_of
+from procmem.graph.variants import Variant
+from procmem.jsontext import Json
+from procmem.procedure import wording
+from procmem.review.effect import Effect, effects
+from procmem.review.words import word_diff
+from procmem.store.snapshot import Snapshot
+
+_ORDER = ("removed", "merged", "renamed", "rewired", "changed", "added")
+# What a new node or edge nearly always has, and so need not be said.
+_USUAL = {"type": "ACTION", "relation": "LEADS_TO"}
+
+
+class Entry(NamedTuple):
+    """A change, ready to be worded."""
+
+    change: Change
+    noun: str
+    # "a person" or "a model"; empty if it was learned from runs, or is not known.
+    author: str
+    evidence: str
+    fields: dict[str, list[tuple[str, str]]]
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    old: Graph
+    new: Graph
+    old_runs: tuple[Digest, ...] = ()
+    new_runs: tuple[Digest, ...] = ()
+    rejected: tuple[Variant, ...] = ()
+    no_longer_rejected: tuple[Variant, ...] = ()
+
+    @classmethod
+    def between(cls, old: Snapshot, new: Snapshot) -> "Report":
+        variants = [
+            tuple(variant for path, variant in one.variants.items() if path not in other.files and variant.edits)
+            for one, other in ((new, old), (old, new))
+        ]
+        runs = [tuple(side.evidence.runs.values()) for side in (old, new)]
+        return cls.of(new.name, old.graph, new.graph, runs[0], runs[1], *variants)
+
+    @classmethod
+    def of(cls, name: str, old: Graph, new: Graph, *rest: tuple[Any, ...]) -> "Report":
+        # The skeleton and header of a graph that is new, or gone, are no news.
+        if old == Graph() != new:
+            old = _bare(new)
+        elif new == Graph() != old:
+            new = _bare(old)
+        return cls(name, old, new, *rest)
+
+    @property
+    def is_procedure(self) -> bool:
+        return self.old.is_procedure and self.new.is_procedure
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """With any secret redacted: a report is posted where the graph is not."""
+        return [replace(c, before=redacted(c.before), after=redacted(c.after)) for c in diff(self.old, self.new)]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.changes or self.rejected or self.no_longer_rejected or self.old_runs != self.new_runs)
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally(self.new_runs, self.new.aliases())
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        if not self.is_procedure:
+            return []
+        return effects(self.old, self.new, Tally(self.old_runs, self.old.aliases()), self.tally, self.changes)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """What needs a reviewer's eye most comes first: removals, then written text, then lessons."""
+
+        def urgency(entry: Entry) -> tuple[object, ...]:
+            change = entry.change
+            traffic = self.tally.count(*change.subject[:2]).runs if isinstance(change.subject, EdgeId) else 0
+            is_edge = isinstance(change.subject, EdgeId)
+            return _ORDER.index(change.kind), is_edge, not entry.author, "pitfalls" not in entry.fields, -traffic
+
+        return sorted(map(self._entry, self.changes), key=urgency)
+
+    def _entry(self, change: Change) -> Entry:
+        subject, is_whole = change.subject, change.kind in ("added", "removed")
+        nouns = ("step", "transition") if self.is_procedure else ("node", "edge")
+        attributes = change.after or change.before
+        names = [
+            name
+            for name in change.fields
+            if not is_whole or (name != "origin" and attributes[name] not in ("", _USUAL.get(name, "")))
+        ]
+        return Entry(
+            change,
+            "graph" if subject is None else nouns[isinstance(subject, EdgeId)],
+            _author(change) if self.is_procedure else "",
+            "" if subject is None else self.evidence(subject, change),
+            {name: word_diff(change.before.get(name), change.after.get(name)) for name in names},
+        )
+
+    def evidence(self, subject: Subject, change: Change) -> str:
+        if not self.tally.runs:
+            return ""
+        old, new = (set(wording.sentences(text_of(side, "pitfalls"))) for side in (change.before, change.after))
+        errors = (error for sentence in sorted(new - old) if (error := wording.lesson_error(sentence)))
+        met = [f'{counted(self.tally.runs_with_error[error], "run")} met "{error[1]}"' for error in errors]
+        return "; ".join([track_record(self.tally, subject), *met])
+
+    @property
+    def summary(self) -> str:
+        counts = Counter((entry.noun, entry.change.kind) for entry in self.entries)
+        parts = [
+            f"{counted(n, noun)} {kind}" if noun != "graph" else "header changed" for (noun, kind), n in counts.items()
+        ]
+        return ", ".join(parts) or "the graph is unchanged"
+
+    @property
+    def evidence_summary(self) -> str:
+        known, kept = ({run.id: run.success for run in runs} for runs in (self.old_runs, self.new_runs))
+        added = [success for run, success in kept.items() if run not in known]
+        parts = [f"{counted(len(added), 'new run')} ({outcomes(added)})"] if added else []
+        relabelled = sum(known.get(run, success) != success for run, success in kept.items())
+        for count, what in ((relabelled, "relabelled"), (len(known.keys() - kept.keys()), "withdrawn")):
+            parts += [f"{counted(count, 'run')} {what}"] if count else []
+        return f"{'; '.join(parts)}; {len(kept)} in all" if parts else ""
+
+    def to_json(self) -> Json:
+        return {
+            "graph": self.name,
+            "summary": self.summary,
+            "evidence": self.evidence_summary,
+            "changes": [
+                {
+                    "kind": change.kind,
+                    "what": "graph"
+                    if change.subject is None
+                    else "edge"
+                    if isinstance(change.subject, EdgeId)
+                    else "node",
+                    "subject": _subject_json(change.subject),
+                    "was": _subject_json(change.was),
+                    "evidence": entry.evidence,
+                    "fields": {
+                        name: {"before": change.before.get(name), "after": change.after.get(name)}
+                        for name in change.fields
+                    },
+                }
+                for entry in self.entries
+                for change in (entry.change,)
+            ],
+            "advice": [
+                {"node": e.node, "situation": e.setting, "changed": e.changed, "tried": e.tried}
+                | {
+                    "before": {"next": e.next_before, "lines": e.before},
+                    "after": {"next": e.next_after, "lines": e.after},
+                }
+                for e in self.effects
+            ],
+            "rejected": [{"id": variant.id} | variant.to_json() for variant in self.rejected],
+            "no_longer_rejected": [{"id": variant.id} | variant.to_json() for variant in self.no_longer_rejected],
+        }
+
+
+def _bare(graph: Graph) -> Graph:
+    return Graph(graph.meta, {node: graph.nodes[node] for node in (START, END) if node in graph.nodes}, {}, graph.extra)
+
+
+def _subject_json(subject: Subject | None) -> object:
+    return subject._asdict() if isinstance(subject, EdgeId) else subject
+
+
+def _author(change: Change) -> str:
+    texts = [name for name in change.fields if name in TEXTS and change.kind != "removed"]
+    if any(is_persons(change.after, name) for name in texts) or (
+        change.kind == "added" and person_had_a_hand(change.after)
+    ):
+        return "a person"
+    by_model = change.kind == "added" and change.after.get("origin") == "model"
+    return "a model" if by_model or any(is_models(change.after, name) for name in texts) else ""

@@ -1,0 +1,33 @@
+"""How two texts differ, word by word."""
+
+import re
+from difflib import SequenceMatcher
+
+from procmem.jsontext import compact
+
+# Past this, matching words is slow and its result unreadable, so the whole text is shown as replaced.
+_MOST_WORDS = 600
+WORD = re.compile(r"(?:`[\w:.+ -]+`|\S)+")
+
+
+def as_text(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else compact(value)
+
+
+def word_diff(before: object, after: object) -> list[tuple[str, str]]:
+    """Runs of words, each "same", "removed" or "added"."""
+    old, new = WORD.findall(as_text(before)), WORD.findall(as_text(after))
+    if max(len(old), len(new)) > _MOST_WORDS:
+        old, new = [" ".join(old)], [" ".join(new)]
+    parts = []
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        parts.append(("same" if tag == "equal" else "removed", " ".join(old[start:end])))
+        if tag != "equal":
+            parts.append(("added", " ".join(new[new_start:new_end])))
+    return [part for part in parts if part[1]]
+
+
+def one_line(text: str, length: int = 0) -> str:
+    """Text on one line, with control characters made visible."""
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(text.split()))
+    return line if not length or len(line) <= length else line[: length - 1] + "…"
