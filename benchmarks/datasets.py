@@ -30,9 +30,9 @@ def folds(runs):
     return {task: n % FOLDS for n, task in enumerate(sorted({run.task_id for run in runs}))}
 
 
-def git(repo, *args):
+def git(repo, *args, check=True):
     identity = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@localhost"]
-    return subprocess.run(["git", *identity, *args], cwd=repo, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(["git", *identity, *args], cwd=repo, check=check, capture_output=True, text=True).stdout
 
 
 @contextmanager

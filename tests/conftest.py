@@ -47,8 +47,8 @@ class Repo:
         assert result.exit_code == code, result.output
         return result
 
-    def json(self, *args):
-        return json.loads(self.procmem(*args, "--json").stdout)
+    def json(self, *args, code=0):
+        return json.loads(self.procmem(*args, "--json", code=code).stdout)
 
     def load(self, runs, command="import", *args, code=0):
         return self.procmem(command, "-", *args, code=code, input="\n".join(map(json.dumps, runs)))

@@ -1,6 +1,8 @@
 """Runs and graphs that the tests make up."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -62,3 +64,31 @@ def graph(*edges, **node_attributes):
 
 def as_bytes(document):
     return json.dumps(document, indent=2).encode()
+
+
+NASTY = [
+    "</script><img src=x onerror=alert(1)>",
+    '"]-->evil["x',
+    "@name #12 https://example.org :smile:",
+    "```\n# heading\n[link](x) *b* _i_ $x$",
+    "\x1b[2J \\N &amp;",
+]
+
+
+def nasty_graph():
+    """Each of the texts that could be taken for markup, as a node's id and as an edge's key and guidance."""
+    document = graph("START>END")
+    for text in NASTY:
+        document["nodes"].append({"id": text, "type": "ACTION", "description": text})
+        document["edges"] += [
+            {"source": "START", "target": text, "key": text, "relation": "LEADS_TO", "guidance": text},
+            {"source": text, "target": "END", "relation": "LEADS_TO"},
+        ]
+    return document
+
+
+def program(name):
+    """A program that some tests need. Without it they skip, except under CI, which installs it."""
+    if path := shutil.which(name):
+        return path
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")

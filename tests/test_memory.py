@@ -102,3 +102,10 @@ def test_threads_share_one_memory(shop):
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, range(32))) == [["get_order"]] * 32
     assert memory.refine().runs == 32
+
+
+def test_scrubbing_a_secret_keeps_the_step_that_held_it_as_a_number(repo):
+    with procmem.open(repo.path).run("t") as run:
+        run.record("send", {"code": 482913})
+        run.record("verify", {"token": "482913"})
+    assert [step["action"] for step in repo.json("runs", "show", run.id)["steps"]] == ["send", "verify"]

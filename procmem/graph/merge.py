@@ -132,7 +132,7 @@ class _Merge:
         """One side deleted a step, and the other gave it a transition."""
         hanging: dict[str, list[EdgeId]] = {}
         for edge in graph.edges:
-            for node in {edge.source, edge.target} - graph.nodes.keys():
+            for node in {end for end in edge[:2] if end not in graph.nodes}:
                 hanging.setdefault(node, []).append(edge)
         dropped = set()
         for node, edges in sorted(hanging.items()):

@@ -1,5 +1,6 @@
 """What the evidence teaches beyond the order of steps: errors and their remedies, and where inputs come from."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
@@ -13,6 +14,7 @@ from procmem.procedure import wording
 MIN_RUNS = 2
 MAX_ERRORS_AN_ACTION = 8
 _RETRY_WITHIN = 6
+_REWARDED = "This step earns a reward."
 # The share of steps at which a habit is written down, and the share at which it stays.
 _USUAL, _STILL_USUAL = 0.7, 0.4
 _ALWAYS, _STILL_ALWAYS = 0.95, 0.8
@@ -101,17 +103,21 @@ class Habits:
         if runs < MIN_RUNS:
             return written if not taken else ""
         steps = [step for _, step in taken]
-        habits = {
-            f"Take {name} from the result of `{giver}`.": (count, _USUAL, _STILL_USUAL)
-            for (name, giver), count in sorted(Counter(pair for step in steps for pair in step.inputs).items())
-        }
-        if source != START and runs >= 4:
-            waited = sum(step.heard is not None for step in steps)
-            habits[wording.HEAR_FIRST] = (waited, _ALWAYS, _STILL_ALWAYS)
-        habits["This step earns a reward."] = (sum(step.reward > 0 for step in steps), _USUAL, _STILL_USUAL)
-        usual = [
-            text
-            for text, (count, new, old) in habits.items()
-            if count >= (old if text in written else new) * len(steps)
+        said = wording.sentences(written)
+
+        def is_habit(count: int, was_written: bool, bars: tuple[float, float] = (_USUAL, _STILL_USUAL)) -> bool:
+            return count >= bars[was_written] * len(steps)
+
+        inputs = defaultdict(list)
+        for (name, giver), count in sorted(Counter(pair for step in steps for pair in step.inputs).items()):
+            if is_habit(count, any(f"`{giver}`" in text and name in re.split(",? ", text) for text in said)):
+                inputs[giver].append(name)
+        habits = [
+            f"Take {wording.listed(inputs[giver][:4])} from the result of `{giver}`." for giver in sorted(inputs)[:2]
         ]
-        return " ".join(usual[-3:])
+        waited = sum(step.heard is not None for step in steps)
+        if source != START and runs >= 4 and is_habit(waited, wording.HEAR_FIRST in said, (_ALWAYS, _STILL_ALWAYS)):
+            habits.append(wording.HEAR_FIRST)
+        if is_habit(sum(step.reward > 0 for step in steps), _REWARDED in said):
+            habits.append(_REWARDED)
+        return " ".join(habits)

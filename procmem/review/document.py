@@ -65,10 +65,10 @@ def _change(entry: Entry) -> Item:
 
 def _effect(effect: Effect) -> Item:
     head: Line = [("plain", "At the start")] if effect.node == START else [("plain", "After"), ("name", effect.node)]
-    if effect.tried > 1 or effect.setting:
-        example = f"; for example where {effect.setting}" if effect.setting else ""
-        head.append(("note", f"(in {effect.changed} of {counted(effect.tried, 'recorded situation')}{example})"))
-    details: list[Line] = []
+    if effect.tried > 1:
+        runs = counted(effect.tried, "recorded run")
+        head.append(("note", f"(other advice in {effect.changed} of {runs}, another next step in {effect.turned})"))
+    details: list[Line] = [[("note", f"for example where {effect.setting}")]] if effect.setting else []
     for label, lines, others, style, best in (
         ("before:", effect.before, effect.after, "removed", effect.next_before),
         ("after:", effect.after, effect.before, "added", effect.next_after),

@@ -1,6 +1,6 @@
 """The effect of a change: the situations in which the advice is now different."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -16,11 +16,13 @@ from procmem.store.settings import Settings
 
 _MOST_NODES = 150
 _SITUATIONS_A_NODE = 25
+# New evidence nudges the ranking everywhere. Away from the changes, only a shift of this share is reported.
+_WORTH_TELLING = 0.2
 
 
 @dataclass(frozen=True)
 class Effect:
-    """One situation at a node, standing for the `changed` of `tried` there whose advice differs."""
+    """A typical situation at a node. Of the `tried` there, `changed` get other advice, and `turned` another step."""
 
     node: str
     situation: Situation
@@ -29,6 +31,7 @@ class Effect:
     next_before: str | None
     next_after: str | None
     changed: int
+    turned: int
     tried: int
 
     @property
@@ -43,8 +46,10 @@ class Effect:
 def effects(old: Graph, new: Graph, old_tally: Tally, new_tally: Tally, changes: Iterable[Change]) -> list[Effect]:
     """Tries both graphs in recorded situations, and at each changed node. The largest effects come first."""
     situations: dict[str, list[Situation]] = defaultdict(list)
-    for _, situation, _, _ in new_tally.sample or old_tally.sample:
-        if len(situations[situation.last]) < _SITUATIONS_A_NODE:
+    seen = set()
+    for run, situation, _, _ in new_tally.sample or old_tally.sample:
+        if len(situations[situation.last]) < _SITUATIONS_A_NODE and (run.id, situation.last) not in seen:
+            seen.add((run.id, situation.last))
             situations[situation.last].append(situation)
     touched = {node for change in changes for node in change.nodes}
     touched |= _leading_to(touched, old) | _leading_to(touched, new)
@@ -60,10 +65,13 @@ def effects(old: Graph, new: Graph, old_tally: Tally, new_tally: Tally, changes:
         tried = situations[node] or [Situation(last=node, done=(node,), just_heard=False)]
         answers = [(situation, _advice(indexes[0], situation), _advice(indexes[1], situation)) for situation in tried]
         differing = [answer for answer in answers if answer[1] != answer[2]]
-        if differing:
-            situation, before, after = max(differing, key=lambda answer: answer[1][0] != answer[2][0])
-            found.append(Effect(node, situation, before[1], after[1], before[0], after[0], len(differing), len(tried)))
-    return sorted(found, key=lambda e: (e.next_before == e.next_after, e.node not in touched, -e.changed, e.node))
+        turned = sum(before[0] != after[0] for _, before, after in differing)
+        if differing and (node in touched or turned >= _WORTH_TELLING * len(tried)):
+            kinds = Counter((before[0], after[0]) for _, before, after in differing)
+            situation, before, after = max(differing, key=lambda answer: kinds[answer[1][0], answer[2][0]])
+            counts = len(differing), turned, len(tried)
+            found.append(Effect(node, situation, before[1], after[1], before[0], after[0], *counts))
+    return sorted(found, key=lambda e: (e.node not in touched, -e.turned, -e.changed, e.node))
 
 
 def _leading_to(nodes: set[str], graph: Graph) -> set[str]:

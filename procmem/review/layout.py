@@ -9,7 +9,7 @@ from statistics import fmean
 from procmem.evidence.tally import Tally
 from procmem.graph.model import END, START, EdgeId, Graph
 
-_WIDEST_ROW = 4
+_WIDEST_ROW = 6
 
 
 def rows(nodes: Iterable[str], runs: Mapping[EdgeId, int]) -> list[list[str]]:

@@ -166,7 +166,7 @@ class Report:
                 for change in (entry.change,)
             ],
             "advice": [
-                {"node": e.node, "situation": e.setting, "changed": e.changed, "tried": e.tried}
+                {"node": e.node, "situation": e.setting, "changed": e.changed, "turned": e.turned, "tried": e.tried}
                 | {
                     "before": {"next": e.next_before, "lines": e.before},
                     "after": {"next": e.next_after, "lines": e.after},

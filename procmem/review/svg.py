@@ -8,7 +8,7 @@ from procmem.review.layout import rows
 from procmem.review.picture import Picture
 from procmem.review.words import one_line
 
-_HEIGHT, _ROW, _GAP, _MARGIN = 34, 104, 56, 90
+_HEIGHT, _ROW, _GAP, _MARGIN = 34, 104, 50, 90
 # The width of a character of the page's monospaced label font.
 _CHARACTER = 7.9
 _LONGEST_LABEL = 32

@@ -6,7 +6,7 @@ import click
 
 from procmem.evidence.summary import track_record
 from procmem.evidence.tally import Tally
-from procmem.graph.model import END, Graph
+from procmem.graph.model import END, START, Graph
 from procmem.graph.outline import facts
 from procmem.review.document import Item, Line, sections
 from procmem.review.layout import reading_order
@@ -54,7 +54,11 @@ def graph_text(graph: Graph, tally: Tally) -> str:
     lines = []
     for node in reading_order(graph, tally):
         if node != END or leaving[node]:
-            about = [span for name, text in facts(graph.nodes[node]) for span in (("note", f"{name}:"), ("same", text))]
+            about = [
+                span
+                for name, text in (facts(graph.nodes[node]) if node != START else ())
+                for span in (("note", f"{name}:"), ("same", text))
+            ]
             lines.append(f"{click.style(one_line(node), bold=True)}  {_line(about)}".rstrip())
             lines += [*(line for item in leaving[node] for line in item_lines(item, "  ")), ""]
     return "\n".join(lines).rstrip()

@@ -141,3 +141,7 @@ def test_the_wheel_ships_the_schemas_starters_prompts_and_demo(tmp_path):
     names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
     shipped = ("schemas/run.schema.json", "graphs/fix-failing-test.json", "refine/request.md", "demo/runs.jsonl")
     assert {f"procmem/{name}" for name in shipped} <= names
+
+
+def test_one_run_with_two_outcomes_in_a_file_is_reported(repo):
+    assert "other outcome" in repo.load([run("r", "a"), run("r", "a", success=False)]).stderr

@@ -46,3 +46,32 @@ def test_runs_learned_one_at_a_time_still_leave_cues(repo):
     assert repo.guide("get_order", task="cancel my order")["next"][0] == "cancel_order"
     assert repo.guide("get_order", task="ship my order")["next"][0] == "ship_order"
     assert b"odalys" not in repo.all_objects()
+
+
+@pytest.mark.parametrize(
+    ("error", "runs"),
+    [
+        ("no record for quillon at elm grove", 1),
+        ("no such customer: Quillon", 3),
+        ("Quillon has no active policy", 3),
+        ("authentication failed for user quillon", 3),
+    ],
+)
+def test_a_name_that_only_an_error_holds_is_not_committed(repo, error, runs):
+    repo.learn([run(f"r{n}", step("a", error, error=True), "b") for n in range(runs)])
+    assert b"quillon" not in repo.all_objects()
+
+
+def test_an_error_becomes_a_lesson_with_the_second_run_even_in_another_clone(repo):
+    failing = step("pay", "Error: the till is shut")
+    repo.learn([run("one", failing, "pay")])
+    clone = repo.clone()
+    assert b"till" not in clone.all_objects()
+    clone.learn([run("two", failing, "pay")])
+    assert "the till is shut" in clone.guide()["warnings"][0]
+
+
+def test_people_as_argument_names_are_not_committed(repo):
+    repo.write("procmem.toml", 'private_words = ["baker"]')
+    repo.learn([run(f"r{n}", step("split", args={"Priya_Raman": 1, "tom_baker": 2, "total": 3})) for n in range(3)])
+    assert "Takes total." in repo.file.read_text() and b"priya" not in repo.all_objects()

@@ -165,3 +165,30 @@ def test_a_failing_model_falls_back_to_the_default_and_is_then_left_alone(shop, 
     live.record("find_user")
     assert asyncio.run(live.advise_async(model=model.name)) == live.advise()
     assert len(model.requests) <= 1 and len(caplog.records) == 1
+
+
+def test_two_routes_to_one_action_keep_their_own_conditions(repo):
+    edges = [(f"look>{price}", {"condition": f"the item is {price}"}) for price in ("cheap", "expensive")]
+    thoughts = {"cheap": "Pay at once.", "expensive": "Get approval."}
+    nodes = {name: {"type": "REASONING", "description": text} for name, text in thoughts.items()}
+    repo.write("graphs/main.json", graph("START>look", *edges, "cheap>pay", "expensive>pay", "pay>END", **nodes))
+    for price, thought in thoughts.items():
+        advice = repo.guide("look", task=f"an {price} item")
+        assert advice["next"] == ["pay"] and thought in advice["text"]
+
+
+def test_a_rare_exception_does_not_lead_where_the_task_usually_ends(repo):
+    edges = (
+        "START>pay",
+        "pay>END",
+        ("pay>escalate", {"condition": "the customer threatens a lawsuit"}),
+        "escalate>END",
+    )
+    repo.write("graphs/main.json", graph(*edges))
+    assert repo.guide("pay")["text"].splitlines()[1] == "The task can end here."
+    assert repo.guide("pay", task="He threatens a lawsuit")["text"].splitlines()[1].startswith("Suggested")
+
+
+def test_unlabelled_runs_are_not_said_to_have_worked(repo):
+    assert "taken in 3 unlabelled runs" in repo.learn([run(f"r{n}", "a", success=None) for n in range(3)]).stdout
+    assert "What unlabelled runs did first: `a`" in repo.guide()["text"]

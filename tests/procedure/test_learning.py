@@ -160,3 +160,9 @@ def test_the_airline_graph_is_small_names_its_real_errors_and_holds_no_customer(
     customers = {record["info"]["task"]["user_id"] for record in json.loads(gzip.decompress(source.read_bytes()))}
     words = set(re.findall(rb"[a-z]+", repo.all_objects()))
     assert not words & {part.encode() for customer in customers for part in customer.split("_")[:2]}
+
+
+def test_a_slightly_lower_score_is_no_failure_and_zero_is_no_success(repo):
+    scores = {"good": 99, "best": 100, "useless": 0}
+    repo.learn([run(f"{a}{n}", a, success=None, score=score) for a, score in scores.items() for n in range(5)])
+    assert repo.guide()["next"] == ["best", "good"]

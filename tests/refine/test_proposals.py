@@ -78,9 +78,11 @@ def test_a_model_may_not_delete_or_merge_against_the_evidence(detour, edit, reas
 def test_two_names_of_one_step_can_be_merged_and_stay_merged(repo):
     runs = [run(f"r{n}", "open", "grep" if n % 2 else "rg", "edit") for n in range(12)]
     repo.learn(runs[:8])
+    repo.propose({"op": "rewrite_edge", "source": "open", "target": "rg", "guidance": "Search narrowly."})
     assert repo.propose({"op": "merge_nodes", "id": "rg", "into": "grep"})["accepted"]
     repo.learn(runs[8:])
     assert (repo.guide("open")["next"], repo.guide("rg")["node"]) == (["grep"], "grep")
+    assert repo.edges()["open>grep"]["guidance"] == "Search narrowly."
     assert repo.json("rejected")["rejected"] == []
 
 
@@ -97,6 +99,11 @@ def test_specifics_orders_and_secrets_are_refused_and_not_even_kept_in_the_varia
     result = shop.propose(ADVISE | {"guidance": text, "why": text}, rationale=text)
     assert result["rejected"][0]["by"] == "critic"
     assert leak.encode() not in shop.all_objects()
+
+
+def test_an_edges_key_passes_the_critic_too(shop):
+    shop.propose({"op": "add_edge", "source": "START", "target": "get_order", "key": "for tamsin okoro"})
+    assert b"tamsin" not in shop.all_objects()
 
 
 def test_a_model_may_not_overwrite_a_person_and_statistics_do_not_overwrite_a_model(shop):

@@ -191,3 +191,10 @@ def test_a_link_cannot_lead_out_of_the_memory_folder(repo, tmp_path):
     (repo.path / "graphs").symlink_to(tmp_path / "outside")
     repo.learn(NEW, "--no-commit", code=1)
     assert not list((tmp_path / "outside").iterdir())
+
+
+def test_evidence_left_by_no_commit_is_taken_into_the_next_commit(shop):
+    shop.learn(NEW[:1], "--no-commit")
+    shop.load(NEW[1:])
+    shop.procmem("refine")
+    assert shop.git("status", "--short") == "" and shop.json("status")["graphs"][0]["learned"] == 26
