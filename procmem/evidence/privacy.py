@@ -162,11 +162,14 @@ class Vocabulary:
         return raw._replace(cues=self._kept(raw.cues), steps=steps, agent=re.sub(r"\S+@\S+", "<id>", raw.agent[:80]))
 
     def _clean_step(self, step: StepDigest) -> StepDigest:
+        template = step.error and self.template(step.error)
+        # The cues of a failed step are the words of its error, so they must not bring back what was masked.
+        result = step.result if template is None else tuple(cue for cue in step.result if cue in template.lower())
         return step._replace(
             heard=None if step.heard is None else self._kept(step.heard),
             unused=self._kept(step.unused),
-            result=self._kept(step.result),
-            error=step.error and self._recurring(self.template(step.error)),
+            result=self._kept(result),
+            error=template and self._recurring(template),
             args=tuple(filter(self._is_fit_name, step.args)),
             changed=tuple(filter(self._is_fit_name, step.changed)),
             inputs=tuple(pair for pair in step.inputs if self._is_fit_name(pair[0])),

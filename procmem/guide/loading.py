@@ -38,7 +38,6 @@ class IndexLoader:
     def _compile(self, data: bytes) -> Json:
         from procmem.evidence.records import Evidence, read_batch
         from procmem.evidence.tally import Tally
-        from procmem.graph.checks import without_secrets
         from procmem.graph.model import Graph
         from procmem.graph.reader import read_graph
         from procmem.procedure.compiler import compile_index
@@ -53,7 +52,7 @@ class IndexLoader:
                     batches.append(read_batch(self._project.memory_path(path).read_bytes(), path))
                 except ProcmemError as error:
                     problems.append(f"{error} Advice does without it.")
-        graph = without_secrets(reading.graph) if reading.graph.is_procedure else Graph()
+        graph = reading.graph if reading.graph.is_procedure else Graph()
         tally = Tally(Evidence(batches).runs.values(), graph.aliases())
         return {
             "index": compile_index(graph, tally)._asdict(),

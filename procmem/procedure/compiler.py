@@ -6,9 +6,10 @@ from procmem.evidence.tally import Tally
 from procmem.graph.authorship import is_models, is_persons
 from procmem.graph.model import START, Graph, text_of
 from procmem.procedure.index import Index, spellings
-from procmem.procedure.ranking import Weights
+from procmem.procedure.ranking import Option, Weights
 from procmem.procedure.routes import Routes
 from procmem.procedure.wording import lesson_error, sentences
+from procmem.runs.redaction import redact
 
 
 def compile_index(graph: Graph, tally: Tally, around: Iterable[str] | None = None) -> Index:
@@ -17,17 +18,23 @@ def compile_index(graph: Graph, tally: Tally, around: Iterable[str] | None = Non
     nodes = set(graph.nodes) if around is None else {n for node in around for n in (node, *routes.onward(node))}
     actions = sorted(filter(graph.is_action, nodes & graph.nodes.keys()))
     return Index(
-        {node: routes.options(node, tally) for node in (START, *actions)},
+        {node: [*map(_without_secrets, routes.options(node, tally))] for node in (START, *actions)},
         _pitfalls(graph, tally),
         _needs(graph),
         {
-            action: text_of(graph.nodes[action], "description")
+            action: redact(text_of(graph.nodes[action], "description"))
             for action in actions
             if is_persons(graph.nodes[action], "description") or is_models(graph.nodes[action], "description")
         },
         spellings([*graph.aliases().items(), *((action, action) for action in actions)]),
         _weights(tally),
     )
+
+
+def _without_secrets(option: Option) -> Option:
+    """Advice is sent to models and posted in pull requests, and a person may have written a secret into a graph."""
+    pitfalls = [*map(redact, option.pitfalls)]
+    return option._replace(condition=redact(option.condition), guidance=redact(option.guidance), pitfalls=pitfalls)
 
 
 def _weights(tally: Tally) -> Weights:
@@ -52,7 +59,9 @@ def _pitfalls(graph: Graph, tally: Tally) -> dict[str, list[str]]:
         for sentence in sentences(text_of(attributes, "pitfalls")):
             if error := lesson_error(sentence):
                 found.setdefault(error[0], {})[sentence] = seen.get(error, 0)
-    return {action: sorted(texts, key=lambda text: (-texts[text], text)) for action, texts in found.items()}
+    return {
+        action: [*map(redact, sorted(texts, key=lambda text: (-texts[text], text)))] for action, texts in found.items()
+    }
 
 
 def _needs(graph: Graph) -> dict[str, list[str]]:

@@ -99,7 +99,7 @@ def holds_secret(text: str) -> bool:
 
 
 def redact(text: str) -> str:
-    return Redactor().text(text)
+    return Redactor().text(text) if text else ""
 
 
 class Redactor:

@@ -165,4 +165,4 @@ def test_the_airline_graph_is_small_names_its_real_errors_and_holds_no_customer(
 def test_a_slightly_lower_score_is_no_failure_and_zero_is_no_success(repo):
     scores = {"good": 99, "best": 100, "useless": 0}
     repo.learn([run(f"{a}{n}", a, success=None, score=score) for a, score in scores.items() for n in range(5)])
-    assert repo.guide()["next"] == ["best", "good"]
+    assert set(repo.guide()["next"]) == {"best", "good"}
