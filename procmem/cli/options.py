@@ -11,12 +11,6 @@ from procmem.store.settings import Settings, read_settings
 graph = click.option("--graph", metavar="NAME", help="The graph; may be left out where there is one.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON for programs.")
 files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
-model = click.option("--model", metavar="M", help="Also let this litellm model propose edits.")
-critic = click.option("--critic", metavar="M", help="Also let this litellm model object to edits.")
-review = click.option("--review", is_flag=True, help="Accept, edit or reject each edit yourself.")
-branch = click.option("--branch", metavar="B", help="Commit to this branch, without checking it out.")
-no_commit = click.option("--no-commit", is_flag=True, help="Change the work tree only.")
-dry_run = click.option("--dry-run", is_flag=True, help="Say what would be learned, and leave the graph alone.")
 
 
 class Here(NamedTuple):

@@ -5,7 +5,7 @@ import click
 from procmem.cli import options
 from procmem.cli.diff import format_option, print_reports
 from procmem.cli.output import note, say_json, say_styled
-from procmem.cli.refine import report
+from procmem.cli.refining import Flags, report
 
 _ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 
@@ -64,4 +64,4 @@ def restore(ids: tuple[str, ...], graph: str | None, as_json: bool) -> None:
     from procmem.refine import undo
 
     project, name, _ = options.here(graph)
-    report(undo.restore(project, name, ids), None, False, False, as_json)
+    report(undo.restore(project, name, ids), Flags(as_json=as_json))

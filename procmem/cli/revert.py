@@ -3,7 +3,7 @@
 import click
 
 from procmem.cli import options
-from procmem.cli.refine import report
+from procmem.cli.refining import Flags, report
 
 
 @click.command("revert")
@@ -20,4 +20,4 @@ def command(revision: str | None, reason: str, graph: str | None, dry_run: bool,
     from procmem.refine.undo import revert
 
     project, name, _ = options.here(graph)
-    report(revert(project, name, revision, reason, dry_run=dry_run), None, False, dry_run, as_json)
+    report(revert(project, name, revision, reason, dry_run=dry_run), Flags(dry_run=dry_run, as_json=as_json))

@@ -137,7 +137,7 @@ def _error_line(observation: str, fields: list[tuple[Words, Any]], args: dict[st
     line = next((line for line in lines if _ERROR_LINE.search(line)), lines[-1] if lines else "")
     line = re.sub(r"^(?:(?:error|fatal|E)\b[:!\s]*)+", "", line.lstrip("!= "), flags=re.IGNORECASE)
     line = line[:1000]
-    own = [(name, value) for name in args for _, value in cues.values(args[name], 20)]
+    own = [(name if value is args[name] else "id", value) for name in args for _, value in cues.values(args[name], 20)]
     for name, value in own:
         if isinstance(value, str) and value in line and 2 < len(value) < 60 and value.lower() not in cues.STOP_WORDS:
             line = re.sub(rf"(?<![\w<]){re.escape(value)}(?![\w>])", f"<{name}>", line)

@@ -17,6 +17,7 @@ END = "END"
 # Below this probability the best step is right only about one time in three, on the benchmark's tuning tasks.
 CONFIDENT = 0.4
 WORTH_A_MENTION = 0.15
+_EITHER = 0.45
 # After so many steps in a row that the graph does not know, it no longer knows where the run is.
 MAX_UNKNOWN = 2
 _LONGEST_CIRCLE = 4
@@ -102,6 +103,8 @@ class Advisor:
             suggestion = []
             if best and _is_sound(*ranked[0]) and not (circle and best.action == circle[0]):
                 suggestion = self._suggestion(situation, ranked, may_be_done=is_likely)
+            elif not (circle or is_likely):
+                suggestion = _either(situation, ranked[:2])
             remarks += ending + suggestion if is_likely else suggestion + ending
             cautions = [text for text in self._cautions(situation, options, ranked) if text not in urgent]
             remarks += [Remark(2 + 3 * n, f"Watch out: {text}") for n, text in enumerate(cautions[:2])]
@@ -112,7 +115,7 @@ class Advisor:
         self, situation: Situation, ranked: list[tuple[Option, float]], *, may_be_done: bool
     ) -> list[Remark]:
         best = ranked[0][0]
-        place = "first" if situation.last == START else f"after `{situation.last}`"
+        place = _place(situation)
         lead = {
             "person": f"Suggested {place}",
             "evidence": f"What worked {place}",
@@ -205,6 +208,18 @@ class Advisor:
 
 def _is_sound(option: Option, chance: float) -> bool:
     return option.backing == "person" or (option.backing != "failing" and chance >= CONFIDENT)
+
+
+def _place(situation: Situation) -> str:
+    return "first" if situation.last == START else f"after `{situation.last}`"
+
+
+def _either(situation: Situation, pair: list[tuple[Option, float]]) -> list[Remark]:
+    """Where no one step stands out, two may."""
+    if sum(chance for option, chance in pair if option.backing == "evidence") < _EITHER or len(pair) < 2:
+        return []
+    one, other = (f"`{option.action}`{_when(option, situation)}" for option, _ in pair)
+    return [Remark(1, f"What worked {_place(situation)} varies: {one}; or {other}.", leads=True)]
 
 
 def _without(ranked: list[tuple[Option, float]], action: str) -> list[tuple[Option, float]]:

@@ -27,7 +27,7 @@ _SMALL_TALK = frozenset(
     check confirm currently don else everything give go good got great help hope hoping how however just
     know let like look looking looks make might more much need no not now okay ok one only other out
     possible really recently right see since sounds still sure take than then think though through time try
-    trying understand up use very want wanted way well what when where which while who why id""".split()
+    trying understand up use very want wanted way well what when where which while who why id yes""".split()
 )
 
 

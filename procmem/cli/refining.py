@@ -1,0 +1,90 @@
+"""What `refine` and `learn` share: their options, and how a refinement is run and reported."""
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from procmem.cli import options
+from procmem.cli.output import note, say, say_json
+
+if TYPE_CHECKING:
+    from procmem.refine.proposal import Proposal
+    from procmem.refine.result import Refinement
+
+_OPTIONS = (
+    options.graph,
+    click.option("--model", metavar="M", help="Also let this litellm model propose edits."),
+    click.option("--critic", metavar="M", help="Also let this litellm model object to edits."),
+    click.option("--review", is_flag=True, help="Accept, edit or reject each edit yourself."),
+    click.option("--branch", metavar="B", help="Commit to this branch, without checking it out."),
+    click.option("--no-commit", is_flag=True, help="Change the work tree only."),
+    click.option("--dry-run", is_flag=True, help="Say what would be learned, and change nothing."),
+    options.as_json,
+)
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+class Flags(NamedTuple):
+    graph: str | None = None
+    model: str | None = None
+    critic: str | None = None
+    review: bool = False
+    branch: str | None = None
+    no_commit: bool = False
+    dry_run: bool = False
+    as_json: bool = False
+
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> "Flags":
+        flags = cls(**given)
+        if flags.branch and flags.no_commit:
+            raise click.UsageError("--branch makes a commit, so it cannot go with --no-commit.")
+        return flags
+
+
+def run(
+    here: options.Here, flags: Flags, proposal: "Proposal | None" = None, only: Collection[str] | None = None
+) -> "Refinement":
+    from procmem.cli.reviewing import ask_reviewer
+    from procmem.refine.pipeline import refine
+
+    return refine(
+        *here,
+        model=flags.model,
+        critic=flags.critic,
+        reviewer=ask_reviewer if flags.review else None,
+        proposal=proposal,
+        branch=flags.branch,
+        commit=not flags.no_commit,
+        dry_run=flags.dry_run,
+        only=only,
+    )
+
+
+def report(result: "Refinement", flags: Flags) -> None:
+    from dataclasses import asdict
+
+    if flags.as_json:
+        say_json(asdict(result))
+        return
+    if not result.message:
+        say(f"Nothing to learn: {result.graph} has no pending runs.")
+        return
+    subject, _, body = result.message.rstrip().partition("\n")
+    say(subject, bold=True)
+    say(body)
+    if flags.dry_run:
+        note("\nThis was a dry run: nothing was changed.")
+    elif result.commit:
+        short, where = result.commit[:10], f" on {flags.branch}" if flags.branch else ""
+        note(f"\nCommitted {short}{where}. Next: `procmem diff {short}~1 {short}`, or `procmem guide`.")
+    elif flags.no_commit:
+        note("\nNothing was committed. Next: `procmem diff` shows the changes.")
+    else:
+        note("\nNothing changed, so nothing was committed.")
