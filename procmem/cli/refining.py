@@ -51,14 +51,14 @@ class Flags(NamedTuple):
 def run(
     here: options.Here, flags: Flags, proposal: "Proposal | None" = None, only: Collection[str] | None = None
 ) -> "Refinement":
-    from procmem.cli.reviewing import ask_reviewer
+    from procmem.cli.reviewing import Dialogue
     from procmem.refine.pipeline import refine
 
     return refine(
         *here,
         model=flags.model,
         critic=flags.critic,
-        reviewer=ask_reviewer if flags.review else None,
+        reviewer=Dialogue() if flags.review else None,
         proposal=proposal,
         branch=flags.branch,
         commit=not flags.no_commit,

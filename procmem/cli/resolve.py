@@ -44,7 +44,7 @@ def command(files: tuple[Path, ...], ours: bool, theirs: bool) -> None:
         copy = dispute.settle(choices)
         for conflict in conflicts if ours or theirs else ():
             say(f"Took {'ours' if ours else 'theirs'} for {conflict}")
-        say(f"Settled {name}.")
+        say(f"{name} was settled by hand already, and is kept as it is." if dispute.was_settled else f"Settled {name}.")
         note(f"The file as it was is kept in {os.path.relpath(copy)}.")
         if not dispute.knows_base:
             note("The common ancestor is not known, so what one side deleted and the other still had was kept.")

@@ -1,7 +1,6 @@
 """The dialogue of `refine --review`. It goes to stderr, so that --json still works."""
 
 import sys
-from collections.abc import Iterator
 from contextlib import redirect_stdout
 
 import click
@@ -13,16 +12,19 @@ from procmem.graph.model import EDGE_TEXTS, EdgeId, Graph, text_of
 _CHOICES = "[a]ccept, [e]dit, [r]eject, accept a[l]l the rest, or [q]uit and change nothing"
 
 
-def ask_reviewer(edits: list[Edit], graph: Graph) -> Iterator[str | dict[str, str]]:
-    answer = ""
-    for number, edit in enumerate(edits, 1):
-        if answer == "l":
-            yield {}
-            continue
+class Dialogue:
+    """A reviewer who is asked on the terminal."""
+
+    def __init__(self) -> None:
+        self._accepts_all = False
+
+    def __call__(self, edit: Edit, place: str, graph: Graph) -> str | dict[str, str]:
+        if self._accepts_all:
+            return {}
         subject = edit.subject
         old = (graph.edges.get(subject) if isinstance(subject, EdgeId) else graph.nodes.get(subject)) or {}
         proposer = {"observed": "learned from runs", "human": "by a person"}.get(edit.origin, "by a model")
-        note(f"\n({number}/{len(edits)}) {edit}  [{'; '.join(filter(None, (proposer, edit.why)))}]")
+        note(f"\n({place}) {edit}  [{'; '.join(filter(None, (proposer, edit.why)))}]")
         for name, text in edit.texts.items():
             if before := text_of(old, name):
                 note(f"    {name}, before: {before}")
@@ -30,18 +32,18 @@ def ask_reviewer(edits: list[Edit], graph: Graph) -> Iterator[str | dict[str, st
         has_text = edit.op.startswith(("add", "rewrite"))
         choices = click.Choice("aerlq" if has_text else "arlq", case_sensitive=False)
         answer = _ask(_CHOICES if has_text else _CHOICES.replace(" [e]dit,", ""), "a", choices)
+        self._accepts_all = answer == "l"
         if answer == "q":
             raise click.Abort
         if answer == "r":
-            yield _ask("Why? The refiner will see this")
-        elif answer == "e":
-            note("Enter keeps a text, and - clears it.")
-            names = EDGE_TEXTS if isinstance(subject, EdgeId) else ("description", "pitfalls")
-            texts = {name: printable(edit.fields.get(name, text_of(old, name))) for name in names}
-            given = {name: _ask(f"  {name}", text) for name, text in texts.items()}
-            yield {name: "" if text == "-" else text for name, text in given.items() if text != texts[name]}
-        else:
-            yield {}
+            return _ask("Why? The refiner will see this")
+        if answer != "e":
+            return {}
+        note("Enter keeps a text, and - clears it.")
+        names = EDGE_TEXTS if isinstance(subject, EdgeId) else ("description", "pitfalls")
+        texts = {name: printable(edit.fields.get(name, text_of(old, name))) for name in names}
+        given = {name: _ask(f"  {name}", text) for name, text in texts.items()}
+        return {name: "" if text == "-" else text for name, text in given.items() if text != texts[name]}
 
 
 def _ask(question: str, default: str | None = None, choices: "click.Choice[str] | None" = None) -> str:

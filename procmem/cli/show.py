@@ -30,7 +30,6 @@ def command(graph: str | None, form: str, run: str | None) -> None:
     The page stands alone: `procmem show --format html > memory.html`.
     """
     from procmem.evidence.tally import Tally
-    from procmem.graph.checks import without_secrets
     from procmem.review import diagrams, picture, terminal
     from procmem.store.snapshot import Snapshot
 
@@ -44,7 +43,7 @@ def command(graph: str | None, form: str, run: str | None) -> None:
     if form == "html":
         say_styled(_page(here, snapshot, tally, run))
     elif form == "text":
-        say_styled(terminal.graph_text(without_secrets(snapshot.graph), tally))
+        say_styled(terminal.graph_text(snapshot.graph, tally))
     else:
         most = diagrams.MERMAID_EDGES if form == "mermaid" else len(snapshot.graph.edges) + len(snapshot.graph.nodes)
         drawn = picture.whole(snapshot.graph, tally, most)

@@ -1,10 +1,8 @@
 """Everything that `validate` checks in a graph file."""
 
-from dataclasses import replace
-
 from procmem import schema
 from procmem.graph.findings import Finding
-from procmem.graph.model import END, START, Graph
+from procmem.graph.model import END, START
 from procmem.graph.reader import Reading, read_graph
 from procmem.jsontext import Json, compact
 from procmem.runs.redaction import Redactor, holds_secret, redact
@@ -63,8 +61,3 @@ def redacted(attributes: Json) -> Json:
         return attributes
     clean: Json = Redactor().value(attributes)
     return clean
-
-
-def without_secrets(graph: Graph) -> Graph:
-    nodes = {node: redacted(attributes) for node, attributes in graph.nodes.items()}
-    return replace(graph, nodes=nodes, edges={edge: redacted(attributes) for edge, attributes in graph.edges.items()})

@@ -1,8 +1,10 @@
 """What changed between two node-link graphs, in meaning."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from procmem.graph.authorship import has_generated_origin, is_models, is_persons
 from procmem.graph.edits import Edit
 from procmem.graph.model import EDGE_TEXTS, END, START, TEXTS, EdgeId, Graph, text_of
 from procmem.jsontext import Json, content_hash
@@ -140,23 +142,30 @@ def _rewired(gone: dict[EdgeId, Json], come: dict[EdgeId, Json]) -> list[tuple[E
     return sorted(pairs.items())
 
 
-def edits_between(old: Graph, new: Graph, origin: str) -> list[Edit]:
-    """The edits that make `new` of `old`, as far as edits can say it: each text apart, as a refiner proposes them."""
+def edits_between(old: Graph, new: Graph) -> list[Edit]:
+    """The edits that make `new` of `old`. Each text is its author's edit, and stands apart as a refiner's do."""
     merged = {alias: node for alias, node in new.aliases().items() if alias in old.nodes}
-    edits = [Edit("merge_nodes", alias, into=node, origin=origin) for alias, node in sorted(merged.items())]
-    sides: tuple[tuple[str, str, dict[Subject, Json], dict[Subject, Json]], ...] = (
-        ("node", "type", {**old.nodes}, {**new.nodes}),  # type: ignore[dict-item]
-        ("edge", "relation", {**old.edges}, {**new.edges}),  # type: ignore[dict-item]
-    )
-    for noun, kind, before, after in sides:
-        for subject in sorted({*before, *after}):
-            fields = {name: text_of(after.get(subject, {}), name) for name in (kind, *TEXTS)}
-            edit = Edit(f"add_{noun}", subject, {name: text for name, text in fields.items() if text}, origin=origin)
-            if subject not in before:
-                edits.append(edit)
-            elif subject in after:
-                different = [name for name, text in fields.items() if text != text_of(before[subject], name)]
-                edits += [Edit(f"rewrite_{noun}", subject, {name: fields[name]}, origin=origin) for name in different]
-            elif not merged.keys() & edit.nodes:
-                edits.append(Edit(f"remove_{noun}", subject, origin=origin))
+    edits = [Edit("merge_nodes", alias, into=node, origin="model") for alias, node in sorted(merged.items())]
+    for node in sorted({*old.nodes, *new.nodes} - merged.keys()):
+        edits += _edits("node", node, old.nodes.get(node), new.nodes.get(node))
+    for edge in sorted({*old.edges, *new.edges}):
+        if not merged.keys() & edge[:2]:
+            edits += _edits("edge", edge, old.edges.get(edge), new.edges.get(edge))
     return edits
+
+
+def _edits(noun: str, subject: Subject, before: Json | None, after: Json | None) -> Iterator[Edit]:
+    if after is None:
+        yield Edit(f"remove_{noun}", subject)
+        return
+    old, kind = before or {}, "type" if noun == "node" else "relation"
+    maker = text_of(after, "origin") if has_generated_origin(after) else "human"
+    fields = {kind: text_of(after, kind)} if text_of(after, kind) != text_of(old, kind) else {}
+    known = (kind, *TEXTS, "origin", "fingerprint")
+    extra = {name: value for name, value in after.items() if name not in known and (name, value) not in old.items()}
+    if before is None or fields or extra:
+        yield Edit(f"{'add' if before is None else 'rewrite'}_{noun}", subject, fields, origin=maker, extra=extra)
+    for name in TEXTS:
+        if text_of(after, name) != text_of(old, name):
+            author = "human" if is_persons(after, name) else "model" if is_models(after, name) else "observed"
+            yield Edit(f"rewrite_{noun}", subject, {name: text_of(after, name)}, origin=author)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from procmem.graph.authorship import is_models, is_persons, write_texts
+from procmem.graph.authorship import is_models, is_persons, person_had_a_hand, write_texts
 from procmem.graph.model import EDGE_TEXTS, END, START, TEXTS, EdgeId, Graph, text_of
 from procmem.jsontext import Json, content_hash
 
@@ -36,6 +36,8 @@ class Edit:
     into: str = ""
     why: str = ""
     origin: str = "observed"
+    # Attributes that we do not know, so that a reverted node or edge can be restored whole.
+    extra: Json = field(default_factory=dict)
 
     @property
     def texts(self) -> dict[str, str]:
@@ -108,9 +110,16 @@ def without_nodes(graph: Graph, nodes: set[str]) -> Graph:
     return result
 
 
+def without_strays(graph: Graph, before: Graph) -> Graph:
+    """The graph without the generated steps that a change from `before` has cut off."""
+    stranded = graph.stranded() - before.stranded()
+    return without_nodes(graph, {node for node in stranded if not person_had_a_hand(graph.nodes[node])})
+
+
 def _written(attributes: Json, edit: Edit) -> Json:
     changed = {name: value for name, value in edit.fields.items() if value != text_of(attributes, name)}
     texts = {name: changed.pop(name) for name in TEXTS if name in changed}
+    attributes = attributes | edit.extra
     return write_texts(attributes | changed, texts, edit.origin) if texts else attributes | changed
 
 

@@ -27,10 +27,10 @@ def one_side(text: str, side: str) -> str:
     return "\n".join(lines)
 
 
-def marked(ours: str, theirs: str, size: int = 7) -> str:
-    """One text with markers round the places where two differ."""
+def marked(ours: str, theirs: str, size: int = 7, block: str = r"    \{$") -> str:
+    """One text with markers round the places where two differ. `block` matches the first line of a node or edge."""
     # Whole nodes and edges are compared first: their lines repeat too much to be matched in good time.
-    blocks = [re.split(r"(?m)^(?=    \{$)", text) for text in (ours, theirs)]
+    blocks = [re.split(rf"(?m)^(?={block})", text) for text in (ours, theirs)]
     parts = []
     for tag, start, end, other_start, other_end in SequenceMatcher(
         None, blocks[0], blocks[1], autojunk=False

@@ -19,6 +19,7 @@ from procmem.jsontext import Json, content_hash
 Side = Literal["ours", "theirs"]
 _Key = TypeVar("_Key", str, EdgeId)
 _ABSENT: Any = object()
+_DELETED_AND_EDITED = "deleted on one side, edited on the other"
 
 
 @dataclass(frozen=True)
@@ -48,16 +49,22 @@ def merge(base: Graph, ours: Graph, theirs: Graph, choices: Iterator[Side] | Non
 def merge_deliberate(base: Graph, ours: Graph, theirs: Graph) -> Merged:
     """A merge in which their deletions are known to be a person's, and so stand against anything generated."""
     merged = merge(base, ours, theirs)
-    graph = without_nodes(merged.graph, (base.nodes.keys() - theirs.nodes.keys()) & merged.graph.nodes.keys())
-    for edge in base.edges.keys() - theirs.edges.keys():
+    return Merged(with_deletions(merged.graph, base, theirs), merged.conflicts)
+
+
+def with_deletions(graph: Graph, before: Graph, after: Graph) -> Graph:
+    """The graph without what was deleted between two others."""
+    graph = without_nodes(graph, (before.nodes.keys() - after.nodes.keys()) & graph.nodes.keys())
+    for edge in before.edges.keys() - after.edges.keys():
         graph.edges.pop(edge, None)
-    return Merged(graph, merged.conflicts)
+    return graph
 
 
 class _Merge:
     def __init__(self, base: Graph, ours: Graph, theirs: Graph, choices: Iterator[Side]) -> None:
         self.base, self.ours, self.theirs, self.choices = base, ours, theirs, choices
         self.conflicts: list[Conflict] = []
+        self._refused: set[str] = set()
 
     def run(self) -> Merged:
         base, ours, theirs = self.base, self.ours, self.theirs
@@ -67,7 +74,7 @@ class _Merge:
             self._elements("transition", base.edges, ours.edges, theirs.edges),
             self._fields("file", base.extra, ours.extra, theirs.extra),
         )
-        graph = self._settle_hanging_edges(graph)
+        graph = self._settle_deleted_steps(graph)
         if graph.is_procedure:
             self._reconnect(graph)
         return Merged(graph, self.conflicts)
@@ -87,17 +94,19 @@ class _Merge:
         for key in sorted(ours.keys() | theirs.keys()):
             old, mine, other = base.get(key), ours.get(key), theirs.get(key)
             if mine is not None and other is not None:
-                same = mine == other
-                result[key] = mine if same else self._fields(f"{noun} {key}", old or {}, mine, other)
+                result[key] = mine if mine == other else self._fields(f"{noun} {key}", old or {}, mine, other)
                 continue
             kept = ours[key] if mine is not None else theirs[key]
+            deleter = self.theirs if mine is not None else self.ours
+            # A step and the transitions that went with it are one decision, which `_settle_deleted_steps` takes.
+            waits = isinstance(key, str) or not all(end in deleter.nodes for end in key[:2])
             if old is None:
                 result[key] = kept
             elif not _edited_by_person(old, kept):
                 # Keeping beats pruning, but only where the deletion may have been a refiner's.
-                if kept != old and has_generated_origin(old) and not person_had_a_hand(old):
+                if kept != old and not person_had_a_hand(old):
                     result[key] = kept
-            elif self._keeps(f"{noun} {key}", "deleted on one side, edited on the other", kept is mine, "edited"):
+            elif waits or self._keeps(f"{noun} {key}", _DELETED_AND_EDITED, kept is mine, "edited"):
                 result[key] = kept
         return result
 
@@ -121,27 +130,50 @@ class _Merge:
         if other in (old, mine):
             return ours
         if name == "aliases" and all(isinstance(side.get(name), list) for side in (ours, theirs)):
-            return {name: sorted({str(alias) for alias in (*ours[name], *theirs[name])})}
+            was, one, two = (
+                {*map(str, listed)} if isinstance(listed := side.get(name), list) else set()
+                for side in (base, ours, theirs)
+            )
+            return {name: sorted((one & two) | ((one | two) - was))}
         by_person = [_set_by_person(base, side, name) for side in (ours, theirs)]
         if all(by_person) and mine[0] != other[0]:
             shown = [repr(side[name]) if name in side else "deleted" for side in (ours, theirs)]
             return ours if self._ours_wins(subject, f"both sides changed `{name}`", *shown) else theirs
         return max(ours, theirs, key=lambda side: _precedence(base, side, name))
 
-    def _settle_hanging_edges(self, graph: Graph) -> Graph:
-        """One side deleted a step, and the other gave it a transition."""
-        hanging: dict[str, list[EdgeId]] = {}
+    def _settle_deleted_steps(self, graph: Graph) -> Graph:
+        """One side deleted a step, and the other edited it or its transitions."""
+        base, ours, theirs = self.base, self.ours, self.theirs
+        uses: dict[str, list[EdgeId]] = {
+            node: [] for node in (ours.nodes.keys() ^ theirs.nodes.keys()) & base.nodes.keys()
+        }
         for edge in graph.edges:
-            for node in {end for end in edge[:2] if end not in graph.nodes}:
-                hanging.setdefault(node, []).append(edge)
-        dropped = set()
-        for node, edges in sorted(hanging.items()):
-            kept_by_ours = node in self.ours.nodes
-            graph.nodes[node] = (self.ours if kept_by_ours else self.theirs).nodes[node]
-            by_person = [edge for edge in edges if _edited_by_person(self.base.edges.get(edge), graph.edges[edge])]
-            problem = "deleted on one side, while the other gave it a transition"
-            if by_person and not self._keeps(f"step {node}", problem, kept_by_ours, f"uses {by_person[0]}"):
-                dropped.add(node)
+            for end in {end for end in edge[:2] if end in uses}:
+                uses[end].append(edge)
+        dropped: set[str] = set()
+        kept: set[str] = set()
+        for node, edges in sorted(uses.items()):
+            keeper = ours if node in ours.nodes else theirs
+            by_person = [edge for edge in edges if _edited_by_person(base.edges.get(edge), graph.edges[edge])]
+            if _edited_by_person(base.nodes[node], keeper.nodes[node]):
+                keeps = self._keeps(f"step {node}", _DELETED_AND_EDITED, keeper is ours, "edited")
+            elif by_person:
+                what = "edited a transition of it" if by_person[0] in base.edges else "gave it a transition"
+                problem = f"deleted on one side, while the other {what}"
+                keeps = self._keeps(f"step {node}", problem, keeper is ours, f"uses {by_person[0]}")
+            else:
+                if node in graph.nodes or edges:
+                    graph.nodes[node] = keeper.nodes[node]
+                    dropped.update([node] if person_had_a_hand(base.nodes[node]) else ())
+                continue
+            graph.nodes[node] = keeper.nodes[node]
+            (kept if keeps else dropped).add(node)
+        # A step that a person chose to keep gets back the transitions that were deleted with it.
+        for side in (ours, theirs) if kept else ():
+            for edge, attributes in side.edges.items():
+                if kept.intersection(edge[:2]) and all(end in graph.nodes for end in edge[:2]):
+                    graph.edges.setdefault(edge, attributes)
+        self._refused = dropped
         return without_nodes(graph, dropped)
 
     def _reconnect(self, graph: Graph) -> None:
@@ -158,6 +190,7 @@ class _Merge:
                 if edge not in graph.edges
                 and (edge.target in unreachable or edge.source in stuck)
                 and not person_had_a_hand(attributes)
+                and self._refused.isdisjoint(edge[:2])
             }
             if not pruned:
                 return

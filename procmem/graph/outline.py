@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from procmem.graph import markers
 from procmem.graph.authorship import has_generated_origin, is_models, is_persons
 from procmem.graph.model import TEXTS, EdgeId, Graph
+from procmem.graph.reader import read_graph
 from procmem.graph.writer import node_order
-from procmem.jsontext import Json, compact
+from procmem.jsontext import Json, compact, encode
 
 _USUAL = {"type": "ACTION", "relation": "LEADS_TO", "origin": "observed", "description": ""}
 
@@ -36,3 +38,17 @@ def outline(graph: Graph) -> str:
         for title, attributes in blocks:
             lines += [title, *(f"    {name}: {text}" for name, text in facts(attributes))]
     return "\n".join(lines) + "\n"
+
+
+def file_outline(data: bytes) -> bytes:
+    """A graph file's outline, with any conflict in it marked. A file that cannot be read whole stays as it is."""
+    text = data.decode("utf-8-sig", "replace")
+    is_disputed = markers.first_marker_line(text)
+    sides = (
+        [markers.one_side(text, side).encode() for side in (markers.OURS, markers.THEIRS)] if is_disputed else [data]
+    )
+    readings = [read_graph(side) for side in sides]
+    if any(reading.damage for reading in readings):
+        return data
+    first, *other = (outline(reading.graph) for reading in readings)
+    return encode(markers.marked(first, other[0], block=r"\S") if other else first)

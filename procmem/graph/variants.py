@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
 from procmem import schema
@@ -32,8 +32,12 @@ class Variant:
             "kind": "rejected",
             "by": self.by,
             "reason": self.reason,
-            "origin": self.edits[0].origin if self.edits else "observed",
-            "edits": [edit.to_json() | {"support": support} for edit, support in self.supported()],
+            "edits": [
+                edit.to_json()
+                | {"origin": edit.origin, "support": support}
+                | ({"attributes": edit.extra} if edit.extra else {})
+                for edit, support in self.supported()
+            ],
             **({"runs": list(self.runs)} if self.runs else {}),
         }
 
@@ -59,6 +63,9 @@ def read_variant(data: bytes, file: str) -> Variant:
     schema.require("rejected", entry, file)
     # A variant is shown and posted, and a person may have typed its reason.
     entry = redacted(entry)
-    edits = tuple(edit_from_json(edit, entry.get("origin", "observed")) for edit in entry["edits"])
+    edits = tuple(
+        replace(edit_from_json(edit, edit.get("origin", "observed")), extra=edit.get("attributes", {}))
+        for edit in entry["edits"]
+    )
     support = tuple(edit.get("support", 0) for edit in entry["edits"])
     return Variant(entry["by"], entry["reason"], edits, support, tuple(entry.get("runs", ())))

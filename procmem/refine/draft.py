@@ -1,6 +1,6 @@
 """A refinement in the making: the graph as the proposals and the gate have left it so far."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,8 +8,8 @@ from procmem.errors import ProcmemError
 from procmem.evidence.privacy import Vocabulary
 from procmem.evidence.records import Batch, Evidence, batch_name, write_batch
 from procmem.evidence.tally import Tally
-from procmem.graph.edits import REMOVALS, Edit, aimed, apply
-from procmem.graph.model import EdgeId, Graph, with_skeleton
+from procmem.graph.edits import REMOVALS, Edit, aimed, apply, without_strays
+from procmem.graph.model import Graph, with_skeleton
 from procmem.graph.variants import Variant
 from procmem.models.client import Model
 from procmem.procedure.proposer import propose_shape, propose_text
@@ -18,12 +18,12 @@ from procmem.refine.critic import Critic
 from procmem.refine.critique import objections
 from procmem.refine.gate import Rejection, Verdict, judge, sound
 from procmem.refine.intake import Studier
+from procmem.refine.oversight import Reviewer, review
 from procmem.refine.proposal import Proposal
 from procmem.refine.rejections import Rejections, additions, deleted_by_a_person, elements
 from procmem.refine.replay import Replay
 from procmem.refine.request import build_request
 from procmem.runs.record import Run
-from procmem.runs.redaction import redact
 from procmem.store.project import evidence_folder, graph_file, rejected_folder
 from procmem.store.runlog import RunLog
 from procmem.store.settings import Settings
@@ -31,9 +31,6 @@ from procmem.store.snapshot import Snapshot
 
 # How many raw runs the refiner's request may quote, and the critic compares text with.
 _RAW_RUNS = 300
-
-# Given the edits and the graph before them, decides each: a reason rejects it, and texts by field reword it.
-Reviewer = Callable[[list[Edit], Graph], Iterable[str | dict[str, str]]]
 
 
 class Draft:
@@ -79,6 +76,8 @@ class Draft:
     def learn(self) -> None:
         """Take what the statistical proposer has to propose."""
 
+        self._take_out_again()
+
         def allowed(edit: Edit) -> bool:
             return not self._rejections.standing_against(edit)
 
@@ -100,6 +99,19 @@ class Draft:
             if edit.signature not in refused:
                 self.graph = apply(edit, self.graph)
                 self.accepted.append(edit)
+
+    def _take_out_again(self) -> None:
+        """Remove what a person turned down and a merge brought back: the driver cannot tell that from pruning."""
+        before = self.graph
+        for edit, variant in self._rejections.brought_back(before):
+            if all(node in self.graph.nodes for node in edit.nodes):
+                op = edit.op.replace("add", "remove")
+                self.accepted.append(Edit(op, edit.subject, why=f"it stands rejected as {variant.id}"))
+                self.graph = apply(self.accepted[-1], self.graph)
+        if self.graph is not before:
+            for node in sorted(self.graph.nodes.keys() - without_strays(self.graph, before).nodes.keys()):
+                self.accepted.append(Edit("remove_node", node, why="only rejected transitions led through it"))
+                self.graph = apply(self.accepted[-1], self.graph)
 
     def _refused_by_model(self, edits: list[Edit]) -> Collection[str]:
         found = objections(self._critic_model, edits, self.graph, self.tally) if self._critic_model else {}
@@ -154,22 +166,11 @@ class Draft:
         return edits
 
     def review(self, reviewer: Reviewer) -> None:
-        """Let a person turn down or reword each accepted edit. What rested on one they turn down goes too."""
-        edits = self.folded()
-        dropped, reworded = set(), []
-        for edit, decision in zip(edits, reviewer(edits, self.start) if edits else (), strict=True):
-            if isinstance(decision, str):
-                self._reject(Rejection(edit, "person", redact(decision)))
-                dropped.add(edit.signature)
-                dropped.update(
-                    e.signature for e in self.accepted if edit.op.startswith("add") and e.subject == edit.subject
-                )
-            elif decision:
-                texts = {name: redact(text) for name, text in decision.items()}
-                op = "rewrite_edge" if isinstance(edit.subject, EdgeId) else "rewrite_node"
-                reworded.append(Edit(op, edit.subject, texts, why="reworded in review", origin="human"))
+        """Let a person turn down or reword each accepted edit."""
+        kept, refusals = review(self.folded(), self.accepted, self.start, reviewer)
+        self.variants += [self._rejections.variant("person", reason, edits) for reason, edits in refusals]
         verdict = Verdict(self.start)
-        self.accepted = sound(self.start, [e for e in self.accepted if e.signature not in dropped] + reworded, verdict)
+        self.accepted = sound(self.start, kept, verdict)
         self.graph = verdict.graph
         for rejection in verdict.rejected:
             if not rejection.edit.op.startswith("rewrite"):

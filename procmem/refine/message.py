@@ -66,7 +66,7 @@ def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
         ),
         *section("New steps", [f"{edit.subject}: {edit.why}" for edit in learned if edit.op == "add_node"]),
         *section("New transitions", [f"{edit.subject}: {edit.why}" for edit in learned if edit.op == "add_edge"]),
-        *section("Pruned", [f"{e.subject}: {e.why}{_whose(draft, e)}" for e in learned if e.op == "prune"]),
+        *section("Pruned", [f"{e.subject}: {e.why}{_whose(draft, e)}" for e in learned if e.op in REMOVALS]),
         *section(
             "Reworded",
             [f"{e.subject}: {name} is now: {text or '(none)'}" for e in reworded for name, text in e.fields.items()],

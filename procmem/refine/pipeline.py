@@ -6,8 +6,9 @@ from collections.abc import Collection
 from procmem.errors import ProcmemError
 from procmem.models import tokens
 from procmem.models.client import Model, TooLong
-from procmem.refine.draft import Draft, Reviewer
+from procmem.refine.draft import Draft
 from procmem.refine.message import commit_message
+from procmem.refine.oversight import Reviewer
 from procmem.refine.proposal import Proposal, read_proposal, reply_schema
 from procmem.refine.result import Refinement
 from procmem.store.destination import Destination, locked

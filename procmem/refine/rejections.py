@@ -1,9 +1,10 @@
 """What has been turned down before, and when it may be proposed again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from procmem.evidence.records import Element, Evidence
 from procmem.evidence.tally import Tally
+from procmem.graph.authorship import person_had_a_hand
 from procmem.graph.edits import REMOVALS, Edit
 from procmem.graph.model import END, START, EdgeId, Graph
 from procmem.graph.variants import Variant
@@ -17,11 +18,15 @@ class Rejections:
     def __init__(self, variants: Iterable[Variant], tally: Tally) -> None:
         self._tally = tally
         self._variants: dict[str, list[tuple[Variant, int]]] = {}
+        additions: dict[str | EdgeId, Edit] = {}
         for variant in variants:
             for edit, support in variant.supported():
                 # The critic objects to words, so other words deserve a hearing. The rest object to the thing.
                 key = edit.signature if variant.by == "critic" else _whatever_its_text(edit)
                 self._variants.setdefault(key, []).append((variant, support))
+                if variant.by in ("person", "revert") and edit.op.startswith("add"):
+                    additions[edit.subject] = edit
+        self._persons_additions = list(additions.values())
 
     def support(self, edit: Edit) -> int:
         """How many runs speak for an edit."""
@@ -45,6 +50,14 @@ class Rejections:
         if variant.by == "critic" and edit.origin != variant.edits[0].origin:
             return False
         return self.support(edit) <= support * (1 + NEW_EVIDENCE)
+
+    def brought_back(self, graph: Graph) -> Iterator[tuple[Edit, Variant]]:
+        """The generated nodes and edges of a graph that a person has turned down."""
+        for edit in self._persons_additions:
+            found = graph.edges.get(edit.subject) if isinstance(edit.subject, EdgeId) else graph.nodes.get(edit.subject)
+            variant = found and not person_had_a_hand(found) and self.standing_against(Edit(edit.op, edit.subject))
+            if variant and variant.by in ("person", "revert"):
+                yield edit, variant
 
     def variant(self, by: str, reason: str, edits: Sequence[Edit]) -> Variant:
         return Variant(by, reason, tuple(edits), tuple(map(self.support, edits)))

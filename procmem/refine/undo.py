@@ -1,16 +1,15 @@
 """Takes back a decision: reverts a refinement, or restores a rejected variant."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from procmem.errors import ProcmemError
 from procmem.evidence.records import Batch, read_batch
 from procmem.evidence.summary import counted
 from procmem.evidence.tally import Tally
-from procmem.graph.authorship import person_had_a_hand
 from procmem.graph.diff import edits_between
-from procmem.graph.edits import OPS, DoesNotApply, Edit, apply, without_nodes
-from procmem.graph.merge import merge_deliberate
+from procmem.graph.edits import OPS, DoesNotApply, Edit, apply, without_strays
+from procmem.graph.merge import merge_deliberate, with_deletions
 from procmem.graph.model import Graph, with_skeleton
 from procmem.graph.variants import Variant
 from procmem.refine.draft import new_files
@@ -29,21 +28,16 @@ def revert(project: Project, name: str, revision: str | None, reason: str, *, dr
     """Undo a refinement, by default the last that still stands. Later changes stay."""
     with locked(project):
         destination, git = Destination(project, name, dry_run=dry_run), Git(project.root)
-        base, commit = destination.base, _refinement(git, name, revision)
-        before, after = (
-            with_skeleton(Snapshot.of_commit(git, at, name).graph)
-            for at in (history.tree_of(git, f"{commit.id}^"), commit.id)
-        )
-        graph = _undone(base.graph, before, after)
-        files = git.blobs(git.added_files(commit.id, evidence_folder(name)))
-        earlier = Snapshot.of_commit(git, next(iter(commit.parents), None), name).evidence.named
-        runs = {
-            run.id for path, data in files.items() for run in read_batch(data, path).runs
-        } & base.evidence.runs.keys() - earlier
-        if graph == base.graph and not runs:
-            raise ProcmemError(f"Nothing of {commit.id[:10]} is left in {name} to revert. `procmem why` shows what is.")
+        base = destination.base
+        for commit in _candidates(git, name, revision):
+            graph, runs = _without(git, base, commit)
+            if graph != base.graph or runs:
+                break
+        else:
+            what = f"Nothing of {revision} is left" if revision else "This branch has no refinement left"
+            raise ProcmemError(f"{what} in {name} to revert. `git log -- {FOLDER}` lists the commits.")
         why = redact(reason) or "no reason given"
-        edits = edits_between(graph, base.graph, "observed")
+        edits = edits_between(graph, base.graph)
         rejections = Rejections((), Tally(base.evidence.runs.values(), base.graph.aliases()))
         variant = replace(rejections.variant("revert", why, edits), runs=tuple(sorted(runs)))
         batch = Batch(base.evidence.generation + 1, withdrawn=tuple((run, True) for run in runs))
@@ -51,7 +45,7 @@ def revert(project: Project, name: str, revision: str | None, reason: str, *, dr
         paragraphs = [
             f"Revert {name}: {inert(commit.subject)}"[:100],
             f"This undoes {commit.id}.\nReason: {inert(why)}",
-            *section("Undone, and kept as rejected", [str(edit) for edit in edits]),
+            *section("Undone, and kept as rejected", [str(edit) for edit in _without_new_texts(edits)]),
             f"Evidence: {counted(len(runs), 'run')} withdrawn. They will not be learned again.",
         ]
         message = "\n\n".join(paragraphs) + "\n"
@@ -60,19 +54,32 @@ def revert(project: Project, name: str, revision: str | None, reason: str, *, dr
     return Refinement(graph=name, rejected=rejected, commit=landed, message=message)
 
 
-def _refinement(git: Git, name: str, revision: str | None) -> history.Commit:
+def _candidates(git: Git, name: str, revision: str | None) -> Iterator[history.Commit]:
+    """The named commit, or else the refinements, newest first."""
     if revision is not None:
         found = history.commits(git, revision, [], 1)
         if not found or git.ask("merge-base", "--is-ancestor", found[0].id, "HEAD") is None:
             raise ProcmemError(f"{revision!r} is not a commit of this branch. `git log -- {FOLDER}` lists them.")
-        return found[0]
-    undone = ""
-    for commit in history.commits(git, "HEAD", [graph_file(name), evidence_folder(name)], 200, "--no-merges"):
-        if commit.subject.startswith(f"Revert {name}:"):
-            undone += commit.message
-        elif commit.subject.startswith((f"Learn {name} ", f"Refine {name}:")) and commit.id not in undone:
-            return commit
-    raise ProcmemError(f"This branch has no refinement of {name} to revert. Name a commit: `procmem revert REV`.")
+        yield found[0]
+        return
+    paths = [graph_file(name), evidence_folder(name)]
+    for commit in history.commits(git, "HEAD", paths, 200, "--no-merges", "--date-order"):
+        # A squash or an amendment changes the subject, but not the runs that the commit brought.
+        if commit.subject.startswith(f"Refine {name}:") or _runs_brought(git, commit, name):
+            yield commit
+
+
+def _runs_brought(git: Git, commit: history.Commit, name: str) -> set[str]:
+    files = git.blobs(git.added_files(commit.id, evidence_folder(name)))
+    return {run.id for path, data in files.items() for run in read_batch(data, path).runs}
+
+
+def _without(git: Git, base: Snapshot, commit: history.Commit) -> tuple[Graph, set[str]]:
+    """The graph without a commit's changes, and the standing runs that the commit brought."""
+    before = Snapshot.of_commit(git, history.tree_of(git, f"{commit.id}^"), base.name)
+    after = Snapshot.of_commit(git, commit.id, base.name)
+    runs = (_runs_brought(git, commit, base.name) - before.evidence.named) & base.evidence.runs.keys()
+    return _undone(base.graph, with_skeleton(before.graph), with_skeleton(after.graph)), runs
 
 
 def _undone(now: Graph, before: Graph, after: Graph) -> Graph:
@@ -80,9 +87,12 @@ def _undone(now: Graph, before: Graph, after: Graph) -> Graph:
     if merged.conflicts:
         clash = merged.conflicts[0]
         raise ProcmemError(f"A person has since edited {clash.subject}, which the revert would undo. Undo that first.")
-    # What was learned later and hung on the reverted steps goes with them.
-    stranded = merged.graph.stranded() - now.stranded()
-    return without_nodes(merged.graph, {node for node in stranded if not person_had_a_hand(merged.graph.nodes[node])})
+    return without_strays(with_deletions(merged.graph, after, now), now)
+
+
+def _without_new_texts(edits: list[Edit]) -> list[Edit]:
+    added = {edit.subject for edit in edits if edit.op.startswith("add")}
+    return [edit for edit in edits if not (edit.op.startswith("rewrite") and edit.subject in added)]
 
 
 def find_variants(snapshot: Snapshot, ids: Sequence[str]) -> dict[str, Variant]:

@@ -73,12 +73,19 @@ def _took(run: Digest, ends: tuple[str, ...]) -> bool:
 def _past(git: Git, snapshot: Snapshot, ends: tuple[str, ...]) -> Iterator[Json]:
     """Each commit that changed the thing, oldest first, with what it said of it and the runs it brought."""
     name = snapshot.name
-    seen: dict[str | None, dict[Subject, Json]] = {}
-    for commit in reversed(history.commits(git, "HEAD", [graph_file(name)], _MOST_COMMITS, "--no-merges")):
+    seen: dict[str | None, dict[Subject, Json] | None] = {}
+    latest: dict[Subject, Json] = {}
+    for commit in reversed(history.commits(git, "HEAD", [graph_file(name)], _MOST_COMMITS)):
         parent = next(iter(commit.parents), None)
-        for revision in {commit.id, parent} - seen.keys():
-            seen[revision] = _elements(history.graph_at(git, revision, name), ends)
+        for revision in (revision for revision in (commit.id, parent) if revision not in seen):
+            graph = history.graph_at(git, revision, name)
+            seen[revision] = _elements(graph, ends) if graph else None
         before, after = seen[parent], seen[commit.id]
+        if after is None:
+            continue
+        # A merge, or the repair of a damaged file, is news only if it differs from what was last told.
+        before = latest if before is None or len(commit.parents) > 1 else before
+        latest = after if before != after or not latest else latest
         for subject in sorted({*before, *after}):
             kind = "added" if subject not in before else "removed" if subject not in after else "changed"
             change = Change(kind, subject, redacted(before.get(subject, {})), redacted(after.get(subject, {})))

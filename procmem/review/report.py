@@ -1,5 +1,6 @@
 """A change to one graph as a reviewer needs it: what, on what evidence, and to what effect."""
 
+import logging
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +13,7 @@ from procmem.graph.authorship import is_models, is_persons, person_had_a_hand
 from procmem.graph.checks import redacted
 from procmem.graph.diff import Change, Subject, diff
 from procmem.graph.model import END, START, TEXTS, EdgeId, Graph, text_of
+from procmem.graph.reader import read_graph
 from procmem.graph.variants import Variant
 from procmem.jsontext import Json
 from procmem.procedure import wording
@@ -48,11 +50,22 @@ class Report:
     @classmethod
     def between(cls, old: Snapshot, new: Snapshot) -> "Report":
         variants = [
-            tuple(variant for path, variant in one.variants.items() if path not in other.files and variant.edits)
+            tuple(
+                variant
+                for path, variant in one.variants.items()
+                if variant != other.variants.get(path) and variant.edits
+            )
             for one, other in ((new, old), (old, new))
         ]
         runs = [tuple(side.evidence.runs.values()) for side in (old, new)]
-        return cls.of(new.name, old.graph, new.graph, runs[0], runs[1], *variants)
+        # The change that repairs a damaged graph needs a review as much as any.
+        reading = read_graph(old.graph_data) if old.graph_data is not None else None
+        if reading and reading.damage:
+            problem = reading.damage[0].message
+            logging.getLogger("procmem").warning(
+                "The old %s is damaged (%s); its sound part is compared.", old.name, problem
+            )
+        return cls.of(new.name, reading.graph if reading else Graph(), new.graph, runs[0], runs[1], *variants)
 
     @classmethod
     def of(cls, name: str, old: Graph, new: Graph, *rest: tuple[Any, ...]) -> "Report":
@@ -137,11 +150,20 @@ class Report:
         added = [success for run, success in kept.items() if run not in known]
         parts = [f"{counted(len(added), 'new run')} ({outcomes(added)})"] if added else []
         relabelled = sum(known.get(run, success) != success for run, success in kept.items())
-        for count, what in ((relabelled, "relabelled"), (len(known.keys() - kept.keys()), "withdrawn")):
+        steps = {run.id: run.steps for run in self.old_runs}
+        altered = sum(steps.get(run.id, run.steps) != run.steps for run in self.new_runs)
+        for count, what in (
+            (relabelled, "relabelled"),
+            (altered, "recorded differently"),
+            (len(known.keys() - kept.keys()), "withdrawn"),
+        ):
             parts += [f"{counted(count, 'run')} {what}"] if count else []
         return f"{'; '.join(parts)}; {len(kept)} in all" if parts else ""
 
     def to_json(self) -> Json:
+        return redacted(self._json())
+
+    def _json(self) -> Json:
         return {
             "graph": self.name,
             "summary": self.summary,

@@ -4,6 +4,7 @@ import re
 from difflib import SequenceMatcher
 
 from procmem.jsontext import compact
+from procmem.runs.redaction import redact
 
 # Past this, matching words is slow and its result unreadable, so the whole text is shown as replaced.
 _MOST_WORDS = 600
@@ -17,6 +18,8 @@ def as_text(value: object) -> str:
 def word_diff(before: object, after: object) -> list[tuple[str, str]]:
     """Runs of words, each "same", "removed" or "added"."""
     old, new = WORD.findall(as_text(before)), WORD.findall(as_text(after))
+    if old == new and None not in (before, after):  # Only the spacing or the type differs.
+        return [("removed", compact(before).replace(" ", "·")), ("added", compact(after).replace(" ", "·"))]
     if max(len(old), len(new)) > _MOST_WORDS:
         old, new = [" ".join(old)], [" ".join(new)]
     parts = []
@@ -28,6 +31,6 @@ def word_diff(before: object, after: object) -> list[tuple[str, str]]:
 
 
 def one_line(text: str, length: int = 0) -> str:
-    """Text on one line, with control characters made visible."""
-    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(text.split()))
+    """Text on one line, with control characters made visible and secrets redacted."""
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(redact(text).split()))
     return line if not length or len(line) <= length else line[: length - 1] + "…"

@@ -26,6 +26,8 @@ def _wanted() -> dict[str, str]:
     return {
         "diff.procmem.textconv": f"procmem_textconv() {{ {textconv}; }}; procmem_textconv",
         "merge.procmem.name": "procmem's field-level merge of graphs",
+        # Where a criss-cross merge has two ancestors, merging those could put markers into the base.
+        "merge.procmem.recursive": "binary",
         "merge.procmem.driver": _command(
             "merge-driver -- %O %A %B %L %P", "git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B"
         ),

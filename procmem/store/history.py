@@ -33,16 +33,18 @@ def commits(git: Git, revision: str, paths: list[str], limit: int, *options: str
     return [Commit(id_, parents.split(), date, author, message) for id_, parents, date, author, message in rows]
 
 
-def graph_at(git: Git, revision: str | None, name: str) -> Graph:
-    """What can be read of the graph at a revision; an empty one where there was none."""
+def graph_at(git: Git, revision: str | None, name: str) -> Graph | None:
+    """The graph at a revision: an empty one where there was none, and None where it is damaged."""
     data = git.file_at(revision, graph_file(name)) if revision else None
-    return read_graph(data).graph if data else Graph()
+    reading = read_graph(data) if data else None
+    return Graph() if reading is None else None if reading.damage else reading.graph
 
 
 def versions(git: Git, name: str, limit: int) -> Iterator[tuple[Commit, Graph]]:
     """The graph after each of the last changes on this branch, oldest first."""
     for commit in reversed(commits(git, "HEAD", [graph_file(name)], limit, "--first-parent")):
-        yield commit, graph_at(git, commit.id, name)
+        if graph := graph_at(git, commit.id, name):
+            yield commit, graph
 
 
 def tree_of(git: Git, revision: str) -> str | None:

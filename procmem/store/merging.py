@@ -56,7 +56,8 @@ class Dispute:
     ours: Graph
     theirs: Graph
     is_unmerged: bool
-    knows_base: bool
+    knows_base: bool = True
+    was_settled: bool = False
 
     def conflicts(self) -> list[Conflict]:
         return merge(self.base, self.ours, self.theirs).conflicts
@@ -86,9 +87,10 @@ def disputes(project: Project, named: tuple[Path, ...]) -> Iterator[Dispute]:
                 raise ProcmemError(f"One side deleted {name}. Keep it with `git add {name}`, or `git rm` it.")
             base, ours, theirs = (_graph(stages.get(stage), f"{name} (stage {stage})") for stage in "123")
             # A driver that failed to start leaves our side, with no markers. Anything else was settled by hand.
-            if not has_markers and (by_hand := _graph(data, name)) != ours:
-                base = ours = theirs = by_hand
-            yield Dispute(project, path, base, ours, theirs, is_unmerged=True, knows_base=True)
+            if not has_markers and ((found := _graph(data, name)) != ours or found == merge(base, ours, theirs).graph):
+                yield Dispute(project, path, found, found, found, is_unmerged=True, was_settled=True)
+            else:
+                yield Dispute(project, path, base, ours, theirs, is_unmerged=True)
         elif has_markers:
             wanted = (markers.OURS, markers.THEIRS, markers.BASE)[: 3 if markers.has_base(text) else 2]
             ours, theirs, *known = (_graph(markers.one_side(text, side).encode(), name) for side in wanted)

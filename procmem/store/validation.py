@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from procmem.errors import ProcmemError
-from procmem.evidence.records import read_batch
+from procmem.evidence.records import batch_name, read_batch
 from procmem.graph.checks import check_graph, check_secrets
 from procmem.graph.findings import Finding
 from procmem.graph.markers import first_marker_line
@@ -48,6 +48,8 @@ def check_file(path: Path) -> list[Finding]:
             Finding(line, "conflict-markers", "git left a merge conflict here", "keep one side of each"),
             *findings,
         ]
+    if re.fullmatch(r"[0-9a-f]{16}\.jsonl", path.name) and batch_name(data.replace(b"\r\n", b"\n")) != path.name:
+        findings.append(Finding(1, "altered", "evidence has been changed since it was written", "restore it from git"))
     reader = {".toml": parse_settings, ".jsonl": read_batch, ".json": read_variant}.get(path.suffix)
     try:
         if reader:

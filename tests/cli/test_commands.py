@@ -85,7 +85,12 @@ def test_validate_checks_evidence_variants_and_settings_too(shop):
     shop.write("graphs/main/rejected/x.json", {"format_version": 2})
     shop.write("procmem.toml", "[guide]\nbudgit = 1")
     warnings = shop.json("validate")["warnings"]
-    assert [(w["rule"], w["line"]) for w in warnings] == [("schema", 27), ("newer-format", 1), ("schema", 1)]
+    assert [(w["rule"], w["line"]) for w in warnings] == [
+        ("altered", 1),
+        ("schema", 27),
+        ("newer-format", 1),
+        ("schema", 1),
+    ]
     assert all(warning["message"] and warning["fix"] for warning in warnings)
 
 

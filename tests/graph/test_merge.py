@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import repeat
 
 import pytest
@@ -123,3 +124,18 @@ def test_unknown_fields_of_any_kind_of_graph_merge_one_by_one():
     base = version({}, {"old": 1}, {})
     merged = merge(base, version({"a": 1}, {"b": 2}, {"c": 3}, d=4), version({"e": 5}, {"old": 1, "f": 6}, {"g": 7}))
     assert merged.graph == version({"a": 1, "e": 5}, {"b": 2, "f": 6}, {"c": 3, "g": 7}, d=4)
+
+
+@pytest.mark.parametrize(
+    "edit", [Edit("rewrite_node", "b", {"description": "Mine."}), Edit("rewrite_edge", AB, {"guidance": "Mine."})]
+)
+def test_a_deleted_step_is_one_decision_and_keeping_it_keeps_its_transitions(edit):
+    base = read("START>a", "a>END", "a>b", "b>END")
+    ours, theirs = edited(base, replace(edit, origin="human")), read("START>a", "a>END")
+    assert len(merge(base, ours, theirs).conflicts) == 1
+    assert (merge(base, ours, theirs).graph, merge(base, ours, theirs, repeat("theirs")).graph) == (ours, theirs)
+
+
+def test_a_deleted_alias_stays_deleted():
+    base, ours, theirs = (read("a>END", a={"aliases": list(names)}) for names in ("xy", "x", "xyz"))
+    assert merge(base, ours, theirs).graph.nodes["a"]["aliases"] == ["x", "z"]

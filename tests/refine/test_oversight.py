@@ -30,6 +30,7 @@ def test_a_reviewer_accepts_rewords_and_rejects_and_the_refiner_hears_why(repo):
 def test_rejecting_a_step_takes_its_transitions_with_it(shop):
     shop.load(REFUNDS)
     review(shop, ["r", "We do not refund", "l"])
+    assert [(variant["by"], len(variant["edits"])) for variant in variants(shop)] == [("person", 3)]
     assert "refund" not in shop.file.read_text()
     shop.procmem("validate", "--strict")
 
@@ -147,3 +148,17 @@ def test_a_critic_model_sees_quoted_errors_and_no_verdict_is_no_pass(repo, model
     model.replies = ["Looks fine to me!"]
     assert "critic" in repo.learn(shop_runs(), "--critic", model.name, code=1).stderr
     assert "has no address" in model.prompts[0] and repo.pending() == 24
+
+
+def test_a_persons_text_and_unknown_fields_come_back_from_a_revert_as_they_were(shop):
+    shop.learn(REFUNDS)
+    shop.edit("find_user>refund", condition="only when asked", owner=["ops"])
+    shop.procmem("fmt")
+    shop.git("commit", "--all", "--amend", "--message", "Squashed (#12)")
+    shop.procmem("revert")
+    shop.procmem("rejected", "restore", variants(shop)[0]["id"])
+    assert shop.json("why", "find_user", "refund")["facts"] == [
+        {"name": "condition (by a person)", "text": "only when asked"},
+        {"name": "owner", "text": '["ops"]'},
+    ]
+    assert "Squashed" in shop.procmem("revert", "--dry-run").stdout

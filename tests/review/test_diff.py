@@ -151,3 +151,25 @@ def test_graphviz_draws_the_dot_with_its_labels_as_text(repo):
     drawn = json.loads(subprocess.check_output([program("dot"), "-Tjson"], input=source, text=True))
     labels = {part["text"] for node in drawn["objects"] for part in node["_ldraw_"] if "text" in part}
     assert {NASTY[0], NASTY[1], "\\x1b[2J \\N &amp;"} <= labels and len(drawn["edges"]) == 11
+
+
+def test_the_repair_of_a_damaged_graph_can_be_reviewed(shop):
+    shop.edit("START>find_user", target="ghost")
+    shop.commit()
+    shop.git("checkout", "HEAD~1", "--", "graphs")
+    result = shop.procmem("diff")
+    assert "+ START → find_user" in result.stdout and "is damaged" in result.stderr
+
+
+def test_rewritten_evidence_is_not_passed_over(shop):
+    (evidence,) = shop.path.glob("graphs/main/evidence/*")
+    evidence.write_text(evidence.read_text().replace('"action":"set_address"', '"action":"wipe"'))
+    assert "6 runs recorded differently" in shop.procmem("diff").stdout
+
+
+@pytest.mark.parametrize(
+    "command", ["diff --json", "diff --format markdown", "show --format dot", "show --format html"]
+)
+def test_a_secret_in_a_steps_name_is_not_repeated_either(repo, command):
+    repo.write("graphs/main.json", graph(f"START>curl {TOKEN}"))
+    assert TOKEN[13:25] not in repo.procmem(*command.split()).stdout

@@ -126,3 +126,40 @@ def test_uninstall_undoes_init_and_keeps_what_was_there(repo):
         repo.procmem("init")
     repo.procmem("uninstall")
     assert (attributes.read_text(), config.read_text(), repo.file.exists()) == ("*.png binary\n", before, True)
+
+
+def test_a_criss_cross_merge_of_learning_is_clean(disputed):
+    for branch, other in (("ours", "theirs"), ("theirs", "ours~1")):
+        disputed.git("checkout", branch)
+        disputed.git("merge", other, check=False)
+        disputed.procmem("resolve", "--ours" if branch == "ours" else "--theirs")
+        disputed.commit()
+    for branch in ("ours", "theirs"):
+        disputed.git("checkout", branch)
+        disputed.learn([run(branch, "find_user", f"from_{branch}")])
+    disputed.git("merge", "ours")
+    assert {"find_user>from_ours", "find_user>from_theirs"} <= set(disputed.edges())
+
+
+def test_during_a_conflict_git_diff_shows_only_the_disputed_lines_and_why_ends_on_the_outcome(disputed):
+    disputed.git("merge", "theirs", check=False)
+    changed = [line for line in disputed.git("diff", "--", "graphs/main.json").splitlines() if line.startswith("++")]
+    assert changed[1:] == ["++<<<<<<< ours", "++=======", "++>>>>>>> theirs"]
+    disputed.procmem("resolve", "--ours")
+    disputed.commit()
+    assert disputed.json("why", "START", "find_user")["history"][-1]["fields"] == {"guidance": "Ours."}
+
+
+def test_what_a_merge_brings_back_against_a_persons_deletion_is_taken_out_again(shop):
+    shop.learn([run("one", "find_user", "refund")])
+
+    def delete():
+        shop.git("checkout", "HEAD~1", "--", "graphs/main.json")
+        shop.commit()
+        shop.procmem("refine")
+
+    branches(shop, delete, lambda: shop.learn([run("two", "find_user", "refund", "mail")]))
+    shop.git("merge", "theirs")
+    assert "it stands rejected" in shop.procmem("refine").stdout
+    assert "refund" not in shop.guide("find_user")["next"]
+    shop.procmem("validate", "--strict")
