@@ -1,5 +1,6 @@
 """`procmem merge-driver`, which git calls."""
 
+import gc
 from pathlib import Path
 
 import click
@@ -16,6 +17,8 @@ def command(sides: tuple[Path, Path, Path], marker_size: int, name: str) -> None
     """Merge three versions of a graph into OURS. Exit 1 if people's changes conflict."""
     from procmem.store.merging import drive, merge_as_text
 
+    # Three large graphs hold no cycles, yet the collector would walk them again and again as they are read.
+    gc.disable()
     try:
         conflicts = drive(*sides, marker_size, name)
     except ProcmemError as error:

@@ -137,10 +137,12 @@ def _id(value: object) -> str | None:
 
 
 def _attributes(entry: Json, identity: tuple[str, ...], graph: Graph) -> Json:
-    attributes = {name: value for name, value in entry.items() if name not in identity}
+    attributes = dict(entry)
+    for name in identity:
+        attributes.pop(name, None)
     if graph.meta.get("kind") == "procedure":
         for name, spellings in _SPELLINGS.items():
-            if usual := spellings.get(text_of(attributes, name).lower()):
+            if isinstance(value := entry.get(name), str) and (usual := spellings.get(value.lower())):
                 attributes[name] = usual
     if type(entry.get(identity[-1])) is int:
         attributes[identity[-1]] = entry[identity[-1]]
