@@ -5,7 +5,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, SupportsFloat
@@ -67,25 +67,38 @@ class Memory:
         *,
         model: str | None = None,
         critic: str | None = None,
+        evaluate: "Callable[[Memory, str], object] | None" = None,
+        tasks: Iterable[str] = (),
         branch: str | None = None,
         commit: bool = True,
         dry_run: bool = False,
     ) -> "Refinement":
-        """Learn from the pending runs. If that fails they stay pending, and the result's `error` says why."""
+        """Learn from the pending runs. If that fails they stay pending, and the result's `error` says why.
+
+        With `evaluate`, a new graph must also beat the current one on `tasks`. It is called with each as a
+        `Memory`, and with a task, and gives a score from 0 to 1.
+        """
         from procmem.refine.result import Refinement
 
         try:
             from procmem.refine.pipeline import refine
+            from procmem.refine.rollout import Evaluation
 
             if self._project is None:
                 raise OSError("memory could not be opened")
-            settings = read_settings(self._project.root)
+            settings, evaluation = read_settings(self._project.root), None
+            if evaluate:
+                # Nothing tells whether a callable still scores as it did, so its scores are not cached.
+                evaluation = Evaluation(
+                    lambda folder, task: evaluate(Memory(folder, self.graph), task), [*map(str, tasks)]
+                )
             return refine(
                 self._project,
                 self.graph,
                 settings,
                 model=model,
                 critic=critic,
+                evaluation=evaluation,
                 branch=branch,
                 commit=commit,
                 dry_run=dry_run,
@@ -130,7 +143,7 @@ class Run:
                 config=config,
             )
             self._header = record.identified(self._redactor.run(self._redactor.run(run)))
-            self._session = memory._guide.follow(self._header.task) if memory._guide else None
+            self._session = memory._guide.follow(self._header.task, self.id) if memory._guide else None
 
     def __enter__(self) -> Self:
         return self
@@ -170,9 +183,11 @@ class Run:
             step = self._redactor.step(record.Step(str(action), args, result, bool(error), "", _number(reward)))
             if self._redactor.secrets != known:
                 step = self._redactor.step(step)
-            self._write({"step": step.to_json() | {"action": step.action}}, self._redactor.secrets - known)
-            if self._session:
-                self._session.see(step)
+            event: Json = {"step": step.to_json() | {"action": step.action}}
+            with self._memory._surviving("The guide lost track of a run"):
+                if self._session and (advice := self._session.see(step)):
+                    event["advice"] = advice
+            self._write(event, self._redactor.secrets - known)
 
     def hear(self, message: str) -> None:
         """Note a later message from the user."""
@@ -182,6 +197,20 @@ class Run:
                 self._write({"heard": text}, self._redactor.secrets - known)
                 if self._session:
                     self._session.hear(text)
+
+    def record_call(
+        self, model: str, input_tokens: int, output_tokens: int, *, cost: float | None = None, seconds: float = 0
+    ) -> None:
+        """Note a call of the agent's own model, for `procmem cost`. `cost` is in US dollars; None if unknown."""
+        with self._memory._surviving("A model call could not be recorded"):
+            from procmem.models import calls
+
+            usage = calls.usage(input_tokens, output_tokens, cost)
+            call = calls.Call(
+                "solver", str(model), self._memory.graph, calls.now(), float(seconds), run=self.id, **usage
+            )
+            if self._memory._project:
+                calls.record(self._memory._project, call)
 
     def finish(self, success: bool | None = None, *, score: float | None = None, cost: object = None) -> None:
         """End the run. One that is never finished is still learned from, with an unknown outcome."""

@@ -12,6 +12,7 @@ _GROUPS = {
     "Main commands": ("learn", "guide", "refine", "diff", "status"),
     "Runs": ("import", "runs"),
     "Reviewing": ("show", "why", "rejected", "revert", "resolve", "validate", "fmt", "pr"),
+    "Measuring": ("agent", "stats", "cost"),
     "Setting up": ("demo", "init", "doctor", "uninstall"),
 }
 _FOR_GIT = ("merge-driver", "textconv")

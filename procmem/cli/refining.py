@@ -1,7 +1,7 @@
 """What `refine` and `learn` share: their options, and how a refinement is run and reported."""
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -17,9 +17,16 @@ _OPTIONS = (
     click.option("--model", metavar="M", help="Also let this litellm model propose edits."),
     click.option("--critic", metavar="M", help="Also let this litellm model object to edits."),
     click.option("--review", is_flag=True, help="Accept, edit or reject each edit yourself."),
+    click.option("--eval", "evaluate", metavar="COMMAND", help="Keep the edits only if this scores them higher."),
+    click.option(
+        "--eval-tasks",
+        type=click.File(encoding="utf-8-sig", errors="replace"),
+        metavar="FILE",
+        help="Its tasks, one a line.",
+    ),
     click.option("--branch", metavar="B", help="Commit to this branch, without checking it out."),
     click.option("--no-commit", is_flag=True, help="Change the work tree only."),
-    click.option("--dry-run", is_flag=True, help="Say what would be learned, and change nothing."),
+    click.option("--dry-run", is_flag=True, help="Say what would be learned and spent; call no model."),
     options.as_json,
 )
 
@@ -35,6 +42,8 @@ class Flags(NamedTuple):
     model: str | None = None
     critic: str | None = None
     review: bool = False
+    evaluate: str | None = None
+    eval_tasks: IO[str] | None = None
     branch: str | None = None
     no_commit: bool = False
     dry_run: bool = False
@@ -45,6 +54,8 @@ class Flags(NamedTuple):
         flags = cls(**given)
         if flags.branch and flags.no_commit:
             raise click.UsageError("--branch makes a commit, so it cannot go with --no-commit.")
+        if flags.eval_tasks and not flags.evaluate:
+            raise click.UsageError("--eval-tasks needs --eval COMMAND.")
         return flags
 
 
@@ -53,13 +64,16 @@ def run(
 ) -> "Refinement":
     from procmem.cli.reviewing import Dialogue
     from procmem.refine.pipeline import refine
+    from procmem.refine.rollout import command_evaluation
 
+    tasks = [line.strip() for line in flags.eval_tasks if line.strip()] if flags.eval_tasks else None
     return refine(
         *here,
         model=flags.model,
         critic=flags.critic,
         reviewer=Dialogue() if flags.review else None,
         proposal=proposal,
+        evaluation=command_evaluation(flags.evaluate, tasks, here.settings) if flags.evaluate else None,
         branch=flags.branch,
         commit=not flags.no_commit,
         dry_run=flags.dry_run,

@@ -17,6 +17,7 @@ from procmem.procedure.ranking import Option
 from procmem.runs.record import Step
 from procmem.store.cache import Cache
 from procmem.store.project import Project
+from procmem.store.settings import Settings
 
 # After a failure the model is left alone for a while, so that no run waits out a time-out at every step.
 REST_SECONDS = 60
@@ -24,12 +25,14 @@ _FIRST_HOP, _SECOND_HOP = 5, 3
 
 
 class Guidance:
-    def __init__(self, project: Project, graph: str, model: str, timeout: float) -> None:
-        self._model = Model(model, "guide", project, graph, timeout)
+    def __init__(self, project: Project, graph: str, model: str, settings: Settings) -> None:
+        self._model = Model(model, "guide", project, graph, settings)
         self._cache = Cache(project, "guidance", 4000)
         self._resting_until = 0.0
 
-    def advise(self, index: Index, outlook: Outlook, task: str, steps: Sequence[Step], budget: int) -> Advice | None:
+    def advise(
+        self, index: Index, outlook: Outlook, task: str, steps: Sequence[Step], budget: int, run: str
+    ) -> Advice | None:
         """None where the default advice should stand. Raises if the model fails."""
         if outlook.node is None or not outlook.next:
             return None
@@ -39,7 +42,7 @@ class Guidance:
             if time.monotonic() < self._resting_until:
                 return None
             try:
-                reply = self._model.ask(prompt, 2 * budget).strip()
+                reply = self._model.ask(prompt, 2 * budget, run=run).strip()
                 if not reply:
                     raise ProcmemError(f"The model {self._model.name} gave an empty reply.")
             except ProcmemError:

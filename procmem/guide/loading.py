@@ -7,7 +7,7 @@ from procmem.jsontext import Json, content_hash
 from procmem.procedure.index import INDEX_VERSION, Index
 from procmem.store.cache import Cache
 from procmem.store.files import read_if_there
-from procmem.store.project import Project, evidence_folder, graph_file
+from procmem.store.project import VERSION_LENGTH, Project, evidence_folder, graph_file
 
 _CACHED_INDEXES = 16
 
@@ -17,12 +17,13 @@ class IndexLoader:
         self._project, self._name, self._warn = project, name, warn
         self._latest = ("", Index.empty())
 
-    def load(self) -> Index:
+    def load(self) -> tuple[Index, str]:
+        """The index, and the graph's version."""
         project, file = self._project, graph_file(self._name)
         data = read_if_there(project.memory_path(file))
         if data is None:
             self._warn(f"There is no {file} yet, so there is no advice. `procmem refine` learns it from recorded runs.")
-            return Index.empty()
+            return Index.empty(), ""
         # Evidence files are named after their content. The size tells one that was damaged since.
         evidence = [(path.name, path.stat().st_size) for path in (project.root / evidence_folder(self._name)).glob("*")]
         key = content_hash([INDEX_VERSION, content_hash(data), sorted(evidence)])
@@ -33,7 +34,7 @@ class IndexLoader:
             for problem in entry["problems"]:
                 self._warn(problem)
             self._latest = (key, Index.from_json(entry["index"]))
-        return self._latest[1]
+        return self._latest[1], content_hash(data, VERSION_LENGTH)
 
     def _compile(self, data: bytes) -> Json:
         from procmem.evidence.records import Evidence, read_batch

@@ -1,8 +1,11 @@
 """The local record of every model call: its tokens, cost and time."""
 
 import logging
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from procmem.jsontext import Json, compact, encode
 from procmem.store.files import append_line
@@ -24,6 +27,19 @@ class Call:
     # In US dollars. None where the price is not known, which is not the same as free.
     cost: float | None = None
     failed: bool = False
+    # The run or the refinement that it was made for.
+    run: str = ""
+    refinement: str = ""
+
+
+def now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+def usage(input_tokens: Any, output_tokens: Any, cost: Any) -> Json:
+    """The fields of a call, from figures that somebody else reports."""
+    price = None if cost is None or not math.isfinite(float(cost)) else float(cost)
+    return {"input_tokens": int(input_tokens or 0), "output_tokens": int(output_tokens or 0), "cost": price}
 
 
 def record(project: Project, call: Call) -> None:
@@ -33,8 +49,8 @@ def record(project: Project, call: Call) -> None:
         logging.getLogger("procmem").warning("The cost of a model call could not be recorded: %s", error)
 
 
-def recorded(project: Project) -> list[Call]:
-    return [Call(**event) for event in events(project.local / _FILE)]
+def recorded(project: Project, day: str = "") -> list[Call]:
+    return [Call(**event) for event in events(project.local / _FILE, f'"time":"{day}'.encode())]
 
 
 def totals(calls: Sequence[Call]) -> Json:

@@ -9,8 +9,10 @@ from typing import Any
 
 from procmem.errors import ProcmemError
 from procmem.models import calls
+from procmem.models.spending import Spending
 from procmem.runs.redaction import redact
 from procmem.store.project import Project
+from procmem.store.settings import Settings
 
 
 class TooLong(ProcmemError):
@@ -31,18 +33,34 @@ def _litellm() -> Any:
 
 
 class Model:
-    def __init__(self, name: str, role: str, project: Project, graph: str, timeout: float) -> None:
-        self.name, self._role, self._project, self._graph, self._timeout = name, role, project, graph, timeout
+    def __init__(
+        self, name: str, role: str, project: Project, graph: str, settings: Settings, refinement: str = ""
+    ) -> None:
+        self.name, self._role, self._project, self._graph, self._refinement = name, role, project, graph, refinement
+        self._timeout = settings.guide_timeout if role == "guide" else settings.refine_timeout
+        self._spending = Spending(project, settings)
         self.calls: list[calls.Call] = []
 
-    def context_window(self) -> int | None:
+    def _about(self) -> dict[str, Any]:
         known = _litellm().model_cost
-        about = known.get(self.name) or known.get(self.name.partition("/")[2]) or {}
-        window: int | None = about.get("max_input_tokens")
-        return window
+        return known.get(self.name) or known.get(self.name.partition("/")[2]) or {}
 
-    def ask(self, prompt: str, max_tokens: int, schema: object = None) -> str:
+    def context_window(self) -> int | None:
+        return self._about().get("max_input_tokens")
+
+    def estimate(self, input_tokens: int, output_tokens: int) -> str:
+        """What a call of this size would cost, in words."""
+        rates = [self._about().get(f"{way}_cost_per_token") for way in ("input", "output")]
+        price = (
+            f"at most about ${rates[0] * input_tokens + rates[1] * output_tokens:.4f}"
+            if rates[0] is not None and rates[1] is not None
+            else "price unknown"
+        )
+        return f"{self._role} {self.name}: about {input_tokens} tokens in and at most {output_tokens} out, {price}"
+
+    def ask(self, prompt: str, max_tokens: int, schema: object = None, *, run: str = "") -> str:
         """With `schema`, JSON of that form is asked for."""
+        self._spending.require_room()
         litellm = _litellm()
         request: dict[str, Any] = {
             "model": self.name,
@@ -63,13 +81,14 @@ class Model:
             response = self._within_deadline(request)
             choice = response.choices[0]
         except Exception as error:  # litellm's errors have no one base class.
-            self._record(started, failed=True)
+            self._record(started, run=run, failed=True)
             reason = f"no reply in {self._timeout:g} s" if isinstance(error, TimeoutError) else redact(str(error))[:300]
             kind = TooLong if isinstance(error, litellm.ContextWindowExceededError) else ProcmemError
             raise kind(f"The model {self.name} failed: {reason}") from None
         usage = getattr(response, "usage", None)
         self._record(
             started,
+            run=run,
             input_tokens=getattr(usage, "prompt_tokens", 0) or 0,
             output_tokens=getattr(usage, "completion_tokens", 0) or 0,
             cost=response._hidden_params.get("response_cost"),
@@ -91,7 +110,9 @@ class Model:
         return future.result(self._timeout)
 
     def _record(self, started: float, **result: Any) -> None:
-        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        call = calls.Call(self._role, self.name, self._graph, now, round(time.monotonic() - started, 3), **result)
+        seconds = round(time.monotonic() - started, 3)
+        call = calls.Call(
+            self._role, self.name, self._graph, calls.now(), seconds, refinement=self._refinement, **result
+        )
         self.calls.append(call)
         calls.record(self._project, call)

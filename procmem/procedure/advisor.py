@@ -65,7 +65,8 @@ class Advisor:
         # Doing a thing again because the user asked again is no circle.
         self._recent.clear()
 
-    def see(self, step: Step) -> None:
+    def see(self, step: Step) -> str:
+        """Take in a step, and give its action."""
         if step.heard:
             self.hear(step.heard)
         name = action_name(step, self._overrides, self.index.onward)
@@ -78,6 +79,7 @@ class Advisor:
         if node:
             self._visits[node] += 1
             self._situation = self._situation.after(digest)
+        return digest.action
 
     def outlook(self, *, names_only: bool = False) -> Outlook:
         """With `names_only`, only the names of the last actions are known, and not whether the user has spoken."""

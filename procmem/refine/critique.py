@@ -51,6 +51,13 @@ def objections(model: Model, edits: Sequence[Edit], graph: Graph, tally: Tally) 
     return found
 
 
+def size(edits: Sequence[str], more_tokens: int) -> tuple[int, int]:
+    """The most tokens in and out that it takes to check these edits, and more of a given size."""
+    requests = -(-len(edits) // _EDITS_A_CALL) + bool(more_tokens)
+    frame = tokens.estimate(Path(__file__).with_suffix(".md").read_text("utf-8")) + _WRITTEN_TOKENS
+    return requests * frame + sum(map(tokens.estimate, edits)) + more_tokens, requests * _REPLY_TOKENS
+
+
 def _written(graph: Graph, edits: list[Edit]) -> str:
     nodes = {node for edit in edits for node in edit.nodes}
     nearby = {node: graph.nodes[node] for node in sorted(nodes & graph.nodes.keys() - {"START", "END"})}

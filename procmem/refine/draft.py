@@ -1,6 +1,7 @@
 """A refinement in the making: the graph as the proposals and the gate have left it so far."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from procmem.graph.edits import REMOVALS, Edit, aimed, apply, without_strays
 from procmem.graph.model import Graph, with_skeleton
 from procmem.graph.variants import Variant
 from procmem.models.client import Model
+from procmem.models.spending import CapReached
 from procmem.procedure.proposer import propose_shape, propose_text
 from procmem.refine.contradiction import CONTRADICTION, contradicts_a_person
 from procmem.refine.critic import Critic
@@ -52,6 +54,7 @@ class Draft:
         self.measured: set[str] = set()
         self.rationales: list[str] = []
         self.faults: list[str] = []
+        self.notes: list[str] = []
         self.was_replayed = False
 
     @cached_property
@@ -114,12 +117,28 @@ class Draft:
                 self.graph = apply(self.accepted[-1], self.graph)
 
     def _refused_by_model(self, edits: list[Edit]) -> Collection[str]:
-        found = objections(self._critic_model, edits, self.graph, self.tally) if self._critic_model else {}
+        found: dict[str, str] = {}
+        with self.within_the_cap("The critic model was left out"):
+            found = objections(self._critic_model, edits, self.graph, self.tally) if self._critic_model else {}
         for edit in edits:
             if reason := found.get(edit.signature):
                 harmless = Critic(self.graph, self.tally, *self._raw).harmless(reason)
                 self._reject(Rejection(edit, "critic", f"a model objected: {harmless}"))
         return found
+
+    @contextmanager
+    def within_the_cap(self, consequence: str) -> Iterator[None]:
+        """Go on without a model once the spend cap is reached, and say so in the commit."""
+        try:
+            yield
+        except CapReached as error:
+            if (note := f"{consequence}. {error}") not in self.notes:
+                self.notes.append(note)
+
+    def discard(self, reason: str) -> None:
+        """Turn down all the edits as one variant. The evidence stays."""
+        self.variants.append(self._rejections.variant("gate", reason, self.folded()))
+        self.graph, self.accepted = self.start, []
 
     def request(self, budget: int) -> str:
         """The refiner's request. It shows no run of the held-out tasks, which are to judge the answer."""

@@ -71,13 +71,20 @@ def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
             "Reworded",
             [f"{e.subject}: {name} is now: {text or '(none)'}" for e in reworded for name, text in e.fields.items()],
         ),
-        *section("Rejected", [f"{v.edits[0]}: {v.reason} ({v.by})" for v in draft.variants]),
+        *section(
+            "Rejected",
+            [
+                f"{v.edits[0]}{f' and {len(v.edits) - 1} more' if v.edits[1:] else ''}: {v.reason} ({v.by})"
+                for v in draft.variants
+            ],
+        ),
         *section(
             "Not tried again",
             [f"{edit}: rejected before, as {variant.reason}" for edit, variant in draft.skipped],
         ),
         *section("Not understood", draft.faults),
         *([_paragraph(f"Gate: {_gate(draft)}")] if draft.accepted or draft.was_replayed else []),
+        *map(_paragraph, draft.notes),
         _paragraph(f"Cost: {calls.summary(made)}."),
     ]
     return "\n\n".join(paragraphs) + "\n"
@@ -97,7 +104,9 @@ def _subject(draft: Draft) -> str:
         changes += [f"{sign}{counted(len(some), noun)}" for sign, some in (("+", new - old), ("-", old - new)) if some]
     if not changes:
         unchanged = (
-            f"{counted(len(draft.variants), 'edit')} rejected" if draft.variants else "nothing new for the graph"
+            f"{counted(sum(len(v.edits) for v in draft.variants), 'edit')} rejected"
+            if draft.variants
+            else "nothing new for the graph"
         )
         changes = ["text only" if graph != start else unchanged]
     runs = draft.intake.runs

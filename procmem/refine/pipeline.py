@@ -4,15 +4,20 @@ import os
 from collections.abc import Collection
 
 from procmem.errors import ProcmemError
+from procmem.graph.writer import write_graph
+from procmem.jsontext import compact, content_hash
 from procmem.models import tokens
 from procmem.models.client import Model, TooLong
+from procmem.models.spending import CapReached
+from procmem.refine import critique
 from procmem.refine.draft import Draft
 from procmem.refine.message import commit_message
 from procmem.refine.oversight import Reviewer
 from procmem.refine.proposal import Proposal, read_proposal, reply_schema
 from procmem.refine.result import Refinement
+from procmem.refine.rollout import Evaluation, Rollout
 from procmem.store.destination import Destination, locked
-from procmem.store.project import Project
+from procmem.store.project import Project, graph_file
 from procmem.store.runlog import RunLog
 from procmem.store.settings import Settings
 
@@ -29,6 +34,7 @@ def refine(
     critic: str | None = None,
     reviewer: Reviewer | None = None,
     proposal: Proposal | None = None,
+    evaluation: Evaluation | None = None,
     branch: str | None = None,
     commit: bool = True,
     dry_run: bool = False,
@@ -38,24 +44,32 @@ def refine(
     with locked(project):
         in_git = commit and not (dry_run and project.git_dir is None)
         destination = Destination(project, name, branch=branch, commit=in_git, dry_run=dry_run)
-        critic_model = Model(critic, "critic", project, name, settings.refine_timeout) if critic else None
-        draft = Draft(destination.base, RunLog(project, name), settings, only, critic_model)
+        label = content_hash(os.urandom(16), 12)
+        critic_model = Model(critic, "critic", project, name, settings, label) if critic else None
+        rollout = Rollout(evaluation, project, name, settings, label) if evaluation else None
+        draft = Draft(destination.base, RunLog(project, name), settings, only, None if dry_run else critic_model)
         draft.learn()
         # A model that is merely the default is not paid to look at the same runs again.
         if model is None and draft.intake.runs:
             model = os.environ.get("PROCMEM_REFINE_MODEL")
-        refiner = Model(model, "refiner", project, name, settings.refine_timeout) if model else None
-        if refiner and draft.tally.runs:
-            draft.consider(_ask(refiner, draft, settings.refine_budget))
+        refiner = Model(model, "refiner", project, name, settings, label) if model and draft.tally.runs else None
+        if refiner and not dry_run:
+            with draft.within_the_cap("The refiner model was left out"):
+                draft.consider(_ask(refiner, draft, settings.refine_budget))
         if proposal:
             draft.consider(proposal)
         if reviewer:
             draft.review(reviewer)
-        made = [call for used in (refiner, critic_model) if used for call in used.calls]
-        has_news = not draft.is_empty or made or draft.skipped or draft.faults
+        if dry_run:
+            draft.notes += _estimates(draft, refiner, critic_model, rollout, settings.refine_budget)
+        elif rollout and draft.accepted:
+            with draft.within_the_cap("The rollouts were cut short, so only replay judged these edits"):
+                _roll_out(rollout, draft)
+        made = [call for used in (refiner, critic_model, rollout) if used for call in used.calls]
+        has_news = not draft.is_empty or made or draft.skipped or draft.faults or draft.notes
         message = commit_message(draft, made) if has_news else ""
         landed = None if dry_run or draft.is_empty else destination.land(draft.graph, draft.files(), message)
-    turned_down = [*((variant.edits[0], variant) for variant in draft.variants), *draft.skipped]
+    turned_down = [*((edit, variant) for variant in draft.variants for edit in variant.edits), *draft.skipped]
     return Refinement(
         graph=name,
         runs=len(draft.intake.runs),
@@ -75,14 +89,44 @@ def request(project: Project, name: str, settings: Settings, branch: str | None 
         return draft.request(settings.refine_budget)
 
 
+def _roll_out(rollout: Rollout, draft: Draft) -> None:
+    file = graph_file(draft.base.name)
+    current = draft.base.files | {file: write_graph(draft.start)}
+    passed, figures = rollout.compare(current, draft.base.files | draft.files() | {file: write_graph(draft.graph)})
+    draft.notes.append(f"Rollout gate: {figures}.")
+    if not passed:
+        draft.discard(figures)
+
+
+def _estimates(
+    draft: Draft, refiner: Model | None, critic: Model | None, rollout: Rollout | None, budget: int
+) -> list[str]:
+    """What a real refinement would spend."""
+    parts = (
+        [refiner.estimate(tokens.estimate(draft.request(_fitted(refiner, budget))), _REPLY_TOKENS)] if refiner else []
+    )
+    if critic:
+        texts = [compact(edit.to_json()) for edit in draft.accepted if edit.texts]
+        parts.append(critic.estimate(*critique.size(texts, _REPLY_TOKENS if refiner else 0)))
+    if rollout:
+        parts.append(f"gate: at most {2 * len(rollout.tasks)} evaluations")
+    return [f"Not run. It would take, for the {part}." for part in parts]
+
+
+def _fitted(model: Model, budget: int) -> int:
+    window = model.context_window()
+    # Our token count is an estimate, and JSON runs denser than prose.
+    return max(_SMALLEST_REQUEST, min(budget, (window - _REPLY_TOKENS) * 3 // 4)) if window else budget
+
+
 def _ask(model: Model, draft: Draft, budget: int) -> Proposal:
-    if window := model.context_window():
-        # Our token count is an estimate, and JSON runs denser than prose.
-        budget = max(_SMALLEST_REQUEST, min(budget, (window - _REPLY_TOKENS) * 3 // 4))
+    budget = _fitted(model, budget)
     while True:
         prompt = draft.request(budget)
         try:
             reply = model.ask(prompt, _REPLY_TOKENS, reply_schema())
+        except CapReached:
+            raise
         except ProcmemError as error:
             if not isinstance(error, TooLong) or budget <= _SMALLEST_REQUEST:
                 raise ProcmemError(f"{error}\nThe runs stay pending: try again, or refine without a model.") from None

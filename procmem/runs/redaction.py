@@ -99,7 +99,8 @@ def holds_secret(text: str) -> bool:
 
 
 def redact(text: str) -> str:
-    return Redactor().text(text) if text else ""
+    """Only the secrets are touched: this is for text on its way out, which may hold advice on purpose."""
+    return Redactor().without_secrets(text.encode("utf-8", "replace").decode()) if text else ""
 
 
 class Redactor:
@@ -129,7 +130,9 @@ class Redactor:
             # Whole words only, so that no half of a secret is left unrecognised at the cut.
             head, tail = text[: MAX_TEXT // 2 - 2], text[2 - MAX_TEXT // 2 :]
             text = f"{head.rpartition(' ')[0]}\n…\n{tail.partition(' ')[2]}"
-        text = without_advice(text)
+        return self.without_secrets(without_advice(text))
+
+    def without_secrets(self, text: str) -> str:
         found = _find(text)
         for secret in sorted(found):
             self._remember(secret)

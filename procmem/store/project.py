@@ -1,5 +1,6 @@
 """Where a repo keeps its memory. Found without running git, which is too slow for an agent's every step."""
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,10 @@ from procmem.store.settings import Settings
 
 FOLDER = "graphs"
 FIRST_GRAPH = "main"
+# Set by the rollout gate, so that a harness advises from the memory on trial with no change to its code.
+MEMORY_VARIABLE = "PROCMEM_MEMORY"
+# Of the hash of a graph file, by which a run knows the version that advised it.
+VERSION_LENGTH = 10
 _OUTSIDE_GIT = ".procmem"
 
 
@@ -23,7 +28,16 @@ class Project(NamedTuple):
     log: Path | None = None
 
     @classmethod
+    def standing_alone(cls, root: Path) -> "Project":
+        """A folder that is a memory of its own, with its own log."""
+        project = cls(root.resolve(), None, root.resolve() / _OUTSIDE_GIT)
+        project.keep_out_of_git()
+        return project
+
+    @classmethod
     def find(cls, start: Path) -> "Project":
+        if folder_on_trial := os.environ.get(MEMORY_VARIABLE):
+            return cls.standing_alone(Path(folder_on_trial))
         start = start.resolve()
         for folder in (start, *start.parents):
             if git_dir := _git_dir(folder):

@@ -21,11 +21,11 @@ from procmem.store.project import Project
 ABANDONED_AFTER = 6 * 3600
 
 
-def events(path: Path) -> Iterator[Json]:
+def events(path: Path, holding: bytes = b"") -> Iterator[Json]:
     """The lines of a log. One that a crash cut short was never acknowledged, and is passed over."""
     for line in (read_if_there(path) or b"").split(b"\n"):
         try:
-            event = json.loads(line)
+            event = json.loads(line) if holding in line else None
         except ValueError:
             continue
         if isinstance(event, dict):
@@ -62,7 +62,7 @@ class RunLog:
         self._create(run, {"process": [_host(), os.getpid()]})
 
     def append(self, run_id: str, event: Json) -> None:
-        """An event is {"step": ...}, {"heard": ...} or {"end": ...}."""
+        """An event is {"step": ...}, perhaps with the "advice" before it; {"heard": ...}; or {"end": ...}."""
         append_line(self._path(run_id), encode(compact(event)))
 
     def scrub(self, run_id: str, secrets: set[str]) -> None:
@@ -93,6 +93,10 @@ class RunLog:
         for labels in self._labels.values():
             run = run._replace(success=labels.get(run_id, run.success))
         return run
+
+    def advice(self, run_id: str) -> list[Json]:
+        """For each step that asked for advice: the graph's `version`, and whether it was `withheld` and `followed`."""
+        return [event["advice"] for event in events(self._path(run_id)) if "advice" in event]
 
     def find(self, wanted: str) -> Run:
         """A run by its id or the start of it, or by the id it had in its file."""

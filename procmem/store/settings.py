@@ -18,9 +18,15 @@ class Settings(NamedTuple):
     private_words: Sequence[str] = ()
     guide_budget: int = 150
     guide_timeout: float = 10
+    guide_control: float = 0
     refine_max_edges: int = 300
     refine_budget: int = 6000
     refine_timeout: float = 300
+    gate_trials: int = 40
+    gate_timeout: float = 600
+    spend_dollars: float | None = None
+    spend_tokens: int | None = None
+    agent_test_command: str = ""
 
 
 def read_settings(root: Path) -> Settings:
@@ -43,6 +49,6 @@ def parse_settings(data: bytes, file: str) -> Settings:
     if table:
         schema.require("settings", table, file)
     fields: dict[str, Any] = {name: value for name, value in table.items() if name in Settings._fields}
-    for section in ("guide", "refine"):
+    for section in ("guide", "refine", "gate", "spend", "agent"):
         fields |= {f"{section}_{name}": value for name, value in table.get(section, {}).items()}
     return Settings(**fields)

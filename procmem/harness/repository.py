@@ -1,0 +1,76 @@
+"""An environment for looking into a git repo. It changes nothing, and reads nothing outside the repo."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from procmem.errors import ProcmemError
+from procmem.harness.loop import Choice, Result
+from procmem.store.commands import run_command
+from procmem.store.git import Git
+
+_LINES = 150
+_TEST_SECONDS = 600
+_TEST_OUTPUT = 2400
+_ACTIONS = {
+    "search_code": "the exact text to look for",
+    "read_file": "a path, or PATH:LINE to start at a line",
+    "inspect_history": "a path whose last changes to show, or nothing for the whole repo's",
+    "run_tests": "",
+    "finish": "your findings",
+}
+
+
+class Repository:
+    def __init__(self, root: Path, task: str, test_command: str) -> None:
+        self.task = task
+        self._root, self._git, self._test_command = root, Git(root), test_command
+
+    def observe(self) -> str:
+        files = self._files()
+        return f"The repo has {len(files)} files, among them: {', '.join(files[:40])}"
+
+    def actions(self) -> Mapping[str, str]:
+        return _ACTIONS
+
+    def outcome(self) -> None:
+        """Only a person can tell whether the findings are right: `procmem runs label`."""
+
+    def act(self, choice: Choice) -> Result:
+        if choice.action == "finish":
+            return Result("", done=True)
+        if choice.action == "run_tests":
+            code, output, _ = run_command(self._test_command, self._root, {}, _TEST_SECONDS, merge_errors=True)
+            return Result(output[-_TEST_OUTPUT:], error=code != 0)
+        tool = {"search_code": self._search, "read_file": self._read, "inspect_history": self._history}[choice.action]
+        try:
+            return Result("\n".join(line[:300] for line in tool(choice.argument.strip())[:_LINES]))
+        except (ProcmemError, OSError, ValueError) as error:
+            return Result(f"Error: {error}", error=True)
+
+    def _lines(self, *args: str) -> list[str]:
+        return self._git.attempt(*args).stdout.decode(errors="replace").splitlines()
+
+    def _files(self) -> list[str]:
+        """What git tracks. That leaves out .git, and the untracked files in which keys are kept."""
+        return self._git.text("ls-files", "-z").strip("\0").split("\0")
+
+    def _tracked(self, name: str) -> str:
+        path = (self._root / name).resolve()
+        if not path.is_relative_to(self._root) or path.relative_to(self._root).as_posix() not in self._files():
+            raise ProcmemError(f"the repo has no tracked file {name!r}")
+        return path.relative_to(self._root).as_posix()
+
+    def _search(self, text: str) -> list[str]:
+        if not text:
+            raise ProcmemError("give the text to look for")
+        return self._lines("grep", "--no-color", "-n", "-I", "--fixed-strings", "-e", text) or ["No match."]
+
+    def _read(self, argument: str) -> list[str]:
+        name, _, line = argument.rpartition(":")
+        name, start = (name, max(int(line), 1)) if line.isdecimal() and name else (argument, 1)
+        lines = (self._root / self._tracked(name)).read_text("utf-8", "replace").splitlines()
+        return [f"{number}: {text}" for number, text in enumerate(lines[start - 1 : start + _LINES], start)]
+
+    def _history(self, name: str) -> list[str]:
+        what = ["--patch", "--no-textconv", "--", f":(literal){self._tracked(name)}"] if name else ["--stat"]
+        return self._lines("log", "--no-color", "--max-count=4", "--format=%h %as %s", *what) or ["No commits."]

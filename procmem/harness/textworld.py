@@ -1,0 +1,50 @@
+"""TextWorldExpress games as environments. They need the `games` extra, and Java."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from procmem.errors import ProcmemError
+from procmem.harness.loop import Choice, Result
+
+
+class Game:
+    """One seed of a game. The engine plays one at a time."""
+
+    def __init__(self, engine: Any, name: str, parameters: str, fold: str, seed: int) -> None:
+        self._engine = engine
+        opening, self._state = engine.reset(seed=seed, gameFold=fold, gameName=name, gameParams=parameters)
+        self._opening: str = opening
+        self.task: str = self._state["taskDescription"]
+
+    def observe(self) -> str:
+        return self._opening.strip()
+
+    def actions(self) -> Mapping[str, str]:
+        return dict.fromkeys(self._state["validActions"], "")
+
+    def act(self, choice: Choice) -> Result:
+        observation, reward, done, self._state = self._engine.step(choice.action)
+        # A move that loses the game outright does not always lower the score.
+        lost = self._state["taskfailure"] and reward >= 0
+        return Result(observation, reward=-1.0 if lost else round(reward, 4), done=done)
+
+    def outcome(self) -> bool:
+        return bool(self._state["tasksuccess"])
+
+
+def games(name: str, parameters: str, fold: str, seeds: Iterable[int]) -> Iterator[Game]:
+    try:
+        from textworld_express import TextWorldExpressEnv  # type: ignore[import-untyped]
+
+        engine = TextWorldExpressEnv(envStepLimit=10_000)
+    except (ImportError, OSError) as error:
+        raise ProcmemError(f'Games need Java, and `pip install ".[games]"` in a clone of procmem ({error}).') from None
+    try:
+        for seed in seeds:
+            try:
+                game = Game(engine, name, parameters, fold, seed)
+            except ValueError as error:
+                raise ProcmemError(f"The game could not be started: {error}") from None
+            yield game
+    finally:
+        engine.close()

@@ -1,0 +1,42 @@
+"""What an iteration costs: the recorded calls, by role and per step, session and refinement."""
+
+from procmem.jsontext import Json
+from procmem.models import calls
+from procmem.store.project import Project
+from procmem.store.runlog import RunLog
+
+ROLES = ("solver", "guide", "refiner", "critic", "gate")
+
+
+def breakdown(project: Project, graph: str | None) -> Json:
+    """The means are over the sessions and refinements that made a call."""
+    made = [call for call in calls.recorded(project) if graph in (None, call.graph)]
+    in_runs, in_refinements = [call for call in made if call.run], [call for call in made if call.refinement]
+    logs = {name: RunLog(project, name) for name in {call.graph for call in in_runs}}
+    sessions = {(call.graph, call.run) for call in in_runs}
+    steps = sum(len(run.steps) for name, run_id in sessions if (run := logs[name].get(run_id)))
+    refinements = len({call.refinement for call in in_refinements})
+    return {
+        "steps": steps,
+        "sessions": len(sessions),
+        "refinements": refinements,
+        "total": _by_role(made, 1),
+        "per_step": _by_role(in_runs, steps),
+        "per_session": _by_role(in_runs, len(sessions)),
+        "per_refinement": _by_role(in_refinements, refinements),
+    }
+
+
+def _by_role(made: list[calls.Call], count: int) -> Json:
+    """`cost` is None if any call's price is unknown, and `known_cost` is that of the others."""
+    groups = {role: [call for call in made if call.role == role] for role in ROLES} | {"all": made}
+    result = {}
+    for role, group in groups.items():
+        if group and count:
+            total = calls.totals(group)
+            means = {
+                name: total[name] / count
+                for name in ("calls", "input_tokens", "output_tokens", "seconds", "known_cost")
+            }
+            result[role] = means | {"cost": None if total["unpriced_calls"] else means["known_cost"]}
+    return result

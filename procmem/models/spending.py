@@ -1,0 +1,27 @@
+"""The spend cap: how much model calls may cost in one day."""
+
+from procmem.errors import ProcmemError
+from procmem.models import calls
+from procmem.store.project import Project
+from procmem.store.settings import Settings
+
+
+class CapReached(ProcmemError):
+    """No more model calls today."""
+
+
+class Spending:
+    def __init__(self, project: Project, settings: Settings) -> None:
+        self._project, self._settings = project, settings
+
+    def require_room(self) -> None:
+        """Raise once today's calls, by all of the repo's processes, have reached a cap."""
+        dollars, tokens = self._settings.spend_dollars, self._settings.spend_tokens
+        if dollars is None and tokens is None:
+            return
+        today = calls.now()[:10]
+        spent = calls.totals(calls.recorded(self._project, today))
+        if dollars is not None and spent["known_cost"] >= dollars:
+            raise CapReached(f"Today's spend cap of ${dollars:g} is reached (spend.dollars).")
+        if tokens is not None and spent["input_tokens"] + spent["output_tokens"] >= tokens:
+            raise CapReached(f"Today's spend cap of {tokens} tokens is reached (spend.tokens).")
