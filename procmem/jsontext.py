@@ -10,6 +10,7 @@ JsonPath = tuple[str | int, ...]
 
 # Real graphs and tool arguments nest under ten deep; Python's own recursion gives out near 1,000.
 MAX_DEPTH = 64
+_CONTAINERS = (dict, list)
 TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
 
 
@@ -39,7 +40,7 @@ def too_deep(value: object) -> bool:
             child
             for item in level
             for child in (item.values() if isinstance(item, dict) else item if isinstance(item, list) else ())
-            if isinstance(child, dict | list)
+            if type(child) in _CONTAINERS
         ]
         if not level:
             return False

@@ -8,7 +8,7 @@ OURS, BASE, THEIRS = "<", "|", "="
 
 
 def first_marker_line(text: str) -> int | None:
-    match = _MARKER.search(text)
+    match = _MARKER.search(text) if any(sign * 7 in text for sign in "<|=>") else None
     return text.count("\n", 0, match.start()) + 1 if match else None
 
 

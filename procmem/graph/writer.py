@@ -1,12 +1,15 @@
 """The one writer of graph files: the same graph always gives the same bytes."""
 
+import json
+from functools import lru_cache
 from typing import Any
 
 from procmem.graph.model import END, START, TEXTS, Graph
-from procmem.jsontext import Json, encode, indented
+from procmem.jsontext import Json, compact, encode, indented
 
 _FIRST = ("id", "source", "target", "key", "type", "relation", *TEXTS, "aliases", "origin", "fingerprint")
 _RANK = {name: rank for rank, name in enumerate(_FIRST)}
+_FLAT = json.JSONEncoder(ensure_ascii=False, separators=(",\n      ", ": "))
 
 
 def node_order(node: str) -> tuple[int, str]:
@@ -27,14 +30,29 @@ def write_graph(graph: Graph) -> bytes:
         network.add_edge(source, target, key)
         network[source][target][key].update(attributes)
     data = nx.node_link_data(network, edges="edges")
-    for part in ("nodes", "edges"):
-        data[part] = [_arranged(entry) for entry in data[part]]
-    return encode(indented(data | _sorted(graph.extra)))
+    members = []
+    for name, value in (data | _sorted(graph.extra)).items():
+        is_long = name in ("nodes", "edges") and value
+        text = "[\n    " + ",\n    ".join(map(_entry, value)) + "\n  ]" if is_long else _nested(value, 2)
+        members.append(f"  {compact(name)}: {text}")
+    return encode("{\n" + ",\n".join(members) + "\n}\n")
 
 
-def _arranged(entry: Json) -> Json:
-    names = sorted(entry, key=lambda name: (_RANK.get(name, len(_RANK)), name))
-    return {name: _sorted(entry[name]) for name in names}
+def _entry(entry: Json) -> str:
+    """A node or edge as `json.dumps(indent=2)` gives it. That is pure Python, and slow for a large graph."""
+    arranged = {name: entry[name] for name in _in_order(tuple(entry))}
+    if {dict, list}.isdisjoint(map(type, arranged.values())):
+        return "{\n      " + _FLAT.encode(arranged)[1:-1] + "\n    }"
+    return _nested({name: _sorted(value) for name, value in arranged.items()}, 4)
+
+
+@lru_cache(maxsize=256)
+def _in_order(names: tuple[str, ...]) -> list[str]:
+    return sorted(names, key=lambda name: (_RANK.get(name, len(_RANK)), name))
+
+
+def _nested(value: object, depth: int) -> str:
+    return indented(value).removesuffix("\n").replace("\n", "\n" + " " * depth)
 
 
 def _sorted(value: Any) -> Any:

@@ -41,6 +41,7 @@ def test_any_graph_survives_being_written_and_read(nodes, meta, data):
     original = Graph(meta, nodes, edges, meta)
     written = write_graph(original)
     assert read_graph(written).whole("g.json") == original
+    assert written.decode() == json.dumps(json.loads(written), indent=2, ensure_ascii=False) + "\n"
     assert nx.node_link_graph(json.loads(written), edges="edges").number_of_edges() == len(edges)
 
 
