@@ -164,7 +164,7 @@ def _read_nodes(document: Json, reading: Reading) -> None:
 
 
 def _read_edges(document: Json, reading: Reading) -> None:
-    findings, graph = reading.findings, reading.graph
+    findings = reading.findings
     names = [name for name in ("edges", "links") if name in document]
     if not names or not all(isinstance(document[name], list) for name in names):
         cause = "this is adjacency format" if "adjacency" in document else "there is no list of `edges`"
@@ -176,22 +176,25 @@ def _read_edges(document: Json, reading: Reading) -> None:
         findings.add(("links",), "links", f"edges stand under {where}", _RUN_FMT)
     for name in names:
         for index, entry in enumerate(document[name]):
-            path = (name, index)
-            ends = [_id(entry.get(end)) if isinstance(entry, dict) else None for end in ("source", "target")]
-            source, target = ends
-            if source is None or target is None or _id(entry.get("key", "")) is None:
-                message = "an edge has no text or integer `source`, `target` or `key`"
-                findings.add(path, "unreadable", message, "give it one", damage=True)
-            elif missing := [end for end in (source, target) if end not in graph.nodes]:
-                message = f"the edge {source} -> {target} names {missing[0]!r}, which is not a node"
-                findings.add(path, "hanging-edge", message, "add that node or delete the edge", damage=True)
-            else:
-                attributes = _attributes(entry, ("source", "target", "key"), graph)
-                default = text_of(attributes, "relation") or "LEADS_TO"
-                edge = EdgeId(source, target, str(entry.get("key", default)))
-                if "key" not in entry and graph.edges.get(edge, attributes) != attributes:
-                    edge = edge._replace(key=f"{default}-{content_hash(attributes, 6)}")
-                _keep(edge, attributes, graph.edges, path, reading)
+            _read_edge(entry if isinstance(entry, dict) else {}, (name, index), reading)
+
+
+def _read_edge(entry: Json, path: JsonPath, reading: Reading) -> None:
+    findings, graph = reading.findings, reading.graph
+    source, target, key = _id(entry.get("source")), _id(entry.get("target")), _id(entry.get("key", "LEADS_TO"))
+    if source is None or target is None or key is None:
+        message = "an edge has no text or integer `source`, `target` or `key`"
+        findings.add(path, "unreadable", message, "give it one", damage=True)
+    elif source not in graph.nodes or target not in graph.nodes:
+        missing = target if source in graph.nodes else source
+        message = f"the edge {source} -> {target} names {missing!r}, which is not a node"
+        findings.add(path, "hanging-edge", message, "add that node or delete the edge", damage=True)
+    else:
+        attributes = _attributes(entry, ("source", "target", "key"), graph)
+        edge = EdgeId(source, target, key if "key" in entry else text_of(attributes, "relation") or key)
+        if "key" not in entry and graph.edges.get(edge, attributes) != attributes:
+            edge = edge._replace(key=f"{edge.key}-{content_hash(attributes, 6)}")
+        _keep(edge, attributes, graph.edges, path, reading)
 
 
 def _keep(key: str | EdgeId, attributes: Json, kept: dict[Any, Json], path: JsonPath, reading: Reading) -> None:
