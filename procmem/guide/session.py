@@ -25,6 +25,7 @@ class Guide:
 
     def __init__(self, project: Project, name: str, settings: Settings, warn: Callable[[str], None]) -> None:
         self.settings, self.warn = settings, warn
+        self.control = 0 if project.is_on_trial else settings.guide_control
         self._project, self._name = project, name
         self._loader = IndexLoader(project, name, warn)
         self._models: dict[str, Guidance] = {}
@@ -52,7 +53,7 @@ class Session:
     def __init__(self, guide: Guide, index: Index, task: str, version: str, run_id: str) -> None:
         self._version, self._run_id = version, run_id
         # A run's id is random, so it can also draw the lot for the control group.
-        self._is_withheld = bool(run_id) and int(run_id[-8:], 16) / 2**32 < guide.settings.guide_control
+        self._is_withheld = bool(run_id) and int(run_id[-8:], 16) / 2**32 < guide.control
         # The step that the advice for the coming step suggests, "" for none; None if none was asked for.
         self._suggested: str | None = None
         self._guide, self._index, self._task = guide, index, task
@@ -72,7 +73,12 @@ class Session:
         if suggested is None:
             return None
         followed = action == suggested if suggested else None
-        return {"version": self._version, "withheld": self._is_withheld, "followed": followed}
+        return {
+            "version": self._version,
+            "control": self._guide.control,
+            "withheld": self._is_withheld,
+            "followed": followed,
+        }
 
     def prepare(
         self, model: str | None = None, budget: int | None = None, *, names_only: bool = False

@@ -3,16 +3,20 @@
 import logging
 import math
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from procmem.evidence.summary import counted
 from procmem.jsontext import Json, compact, encode
 from procmem.store.files import append_line
 from procmem.store.project import Project
 from procmem.store.runlog import events
 
 _FILE = "calls.jsonl"
+# In place of a model's name: one run of the user's harness, with whatever calls it made.
+EVALUATION = "evaluation"
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def totals(calls: Sequence[Call]) -> Json:
         "output_tokens": sum(call.output_tokens for call in calls),
         "seconds": round(sum(call.seconds for call in calls), 2),
         "known_cost": round(sum(call.cost or 0 for call in calls), 6),
-        "unpriced_calls": sum(call.cost is None and not call.failed for call in calls),
+        "unpriced_calls": sum(call.cost is None for call in calls),
     }
 
 
@@ -72,8 +76,10 @@ def summary(calls: Sequence[Call]) -> str:
     price = f"${total['known_cost']:.4f}"
     if total["unpriced_calls"]:
         price = f"{price} and {total['unpriced_calls']} at an unknown price" if total["known_cost"] else "price unknown"
+    kinds = Counter("evaluation" if call.model == EVALUATION else "model call" for call in calls)
+    made = " and ".join(counted(count, kind) for kind, count in kinds.items())
     failed = f" ({total['failed']} failed)" if total["failed"] else ""
     return (
-        f"{len(calls)} model call{'s' * (len(calls) > 1)}{failed}, {total['input_tokens']} tokens in and "
+        f"{made}{failed}, {total['input_tokens']} tokens in and "
         f"{total['output_tokens']} out, {total['seconds']:.1f} s, {price}"
     )

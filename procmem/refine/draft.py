@@ -117,8 +117,9 @@ class Draft:
                 self.graph = apply(self.accepted[-1], self.graph)
 
     def _refused_by_model(self, edits: list[Edit]) -> Collection[str]:
-        found: dict[str, str] = {}
-        with self.within_the_cap("The critic model was left out"):
+        # Unless the critic answers, a model's edits are dropped. What was learned from runs needs no model.
+        found = {edit.signature: "" for edit in edits if edit.origin == "model"}
+        with self.within_the_cap("The critic model was left out, and so were any edits by a model"):
             found = objections(self._critic_model, edits, self.graph, self.tally) if self._critic_model else {}
         for edit in edits:
             if reason := found.get(edit.signature):
@@ -135,10 +136,14 @@ class Draft:
             if (note := f"{consequence}. {error}") not in self.notes:
                 self.notes.append(note)
 
-    def discard(self, reason: str) -> None:
-        """Turn down all the edits as one variant. The evidence stays."""
-        self.variants.append(self._rejections.variant("gate", reason, self.folded()))
+    def discard(self, reason: str = "") -> None:
+        """Drop all the edits; with a reason, as one rejected variant. The evidence stays."""
+        self.variants += [self._rejections.variant("gate", reason, self.folded())] if reason else []
         self.graph, self.accepted = self.start, []
+
+    def evidence_files(self) -> dict[str, bytes]:
+        """The new evidence alone, as if no edit were made."""
+        return new_files(self.base, self.start, self._batch, ())
 
     def request(self, budget: int) -> str:
         """The refiner's request. It shows no run of the held-out tasks, which are to judge the answer."""

@@ -63,8 +63,7 @@ def refine(
         if dry_run:
             draft.notes += _estimates(draft, refiner, critic_model, rollout, settings.refine_budget)
         elif rollout and draft.accepted:
-            with draft.within_the_cap("The rollouts were cut short, so only replay judged these edits"):
-                _roll_out(rollout, draft)
+            _roll_out(rollout, draft)
         made = [call for used in (refiner, critic_model, rollout) if used for call in used.calls]
         has_news = not draft.is_empty or made or draft.skipped or draft.faults or draft.notes
         message = commit_message(draft, made) if has_news else ""
@@ -90,9 +89,14 @@ def request(project: Project, name: str, settings: Settings, branch: str | None 
 
 
 def _roll_out(rollout: Rollout, draft: Draft) -> None:
-    file = graph_file(draft.base.name)
-    current = draft.base.files | {file: write_graph(draft.start)}
-    passed, figures = rollout.compare(current, draft.base.files | draft.files() | {file: write_graph(draft.graph)})
+    # The new evidence is committed either way, so both sides have it and only the edits differ.
+    files, file = draft.base.files | draft.evidence_files(), graph_file(draft.base.name)
+    try:
+        passed, figures = rollout.compare(*(files | {file: write_graph(g)} for g in (draft.start, draft.graph)))
+    except CapReached as error:
+        draft.notes.append(f"The rollouts were cut short, so the edits were neither made nor rejected. {error}")
+        draft.discard()
+        return
     draft.notes.append(f"Rollout gate: {figures}.")
     if not passed:
         draft.discard(figures)

@@ -17,7 +17,7 @@ from procmem.runs.redaction import redact
 from procmem.store.cache import Cache
 from procmem.store.commands import run_command
 from procmem.store.files import write_atomically
-from procmem.store.project import MEMORY_VARIABLE, Project
+from procmem.store.project import MEMORY_VARIABLE, ON_TRIAL, Project
 from procmem.store.settings import Settings
 
 _SETTINGS_FILES = ("procmem.toml", "pyproject.toml")
@@ -86,30 +86,36 @@ class Rollout:
         for path, data in files.items():
             write_atomically(folder / path, data)
         advising = {path: content_hash(data) for path, data in files.items() if "/rejected/" not in path}
-        return Project.standing_alone(folder), content_hash(advising)
+        return Project.on_trial(folder), content_hash(advising)
 
     def _score(self, copy: Project, version: str, task: str) -> float:
         key = content_hash([self._evaluation.name, version, task], 32)
         if self._evaluation.name and (cached := self._cache.get(key)) is not None:
             return float(cached)
         self._spending.require_room()
-        started, earlier = time.monotonic(), len(calls.recorded(copy))
+        started, earlier, usage = time.monotonic(), len(calls.recorded(copy)), {}
+        trial = ON_TRIAL.set(str(copy.root))
         try:
             answer = self._evaluation.score(copy.root, task)
             report: Json = dict(answer) if isinstance(answer, Mapping) else {"score": answer}
+            if any(figures := [report.get(name) for name in ("input_tokens", "output_tokens", "cost")]):
+                usage = calls.usage(*figures)
             score = float(report["score"]) if isinstance(report.get("score"), int | float) else -1.0
             if not 0 <= score <= 1:
                 raise ProcmemError(f"it gave {str(answer)[:80]!r}, and not a score from 0 to 1")
-            usage = calls.usage(report.get("input_tokens"), report.get("output_tokens"), report.get("cost"))
         except Exception as error:  # The evaluation is the user's code.
-            raise ProcmemError(
-                f"The evaluation failed on {task[:60]!r}: {redact(str(error))}. The runs stay pending."
-            ) from None
-        inner = calls.recorded(copy)[earlier:]
-        own = calls.Call("gate", "evaluation", self._name, calls.now(), round(time.monotonic() - started, 3), **usage)
-        for call in [replace(call, role="gate", run="") for call in inner] if inner and len(report) == 1 else [own]:
-            self.calls.append(replace(call, refinement=self._refinement))
-            calls.record(self._project, self.calls[-1])
+            reason = redact(str(error))
+            raise ProcmemError(f"The evaluation failed on {task[:60]!r}: {reason}. The runs stay pending.") from None
+        finally:
+            ON_TRIAL.reset(trial)
+            self._record(calls.recorded(copy)[earlier:], usage, time.monotonic() - started)
         if self._evaluation.name:
             self._cache.put(key, score)
         return score
+
+    def _record(self, inner: list[calls.Call], usage: Json, seconds: float) -> None:
+        """Charge the gate with the total that an evaluation reports, or else with the calls that it recorded."""
+        whole = calls.Call("gate", calls.EVALUATION, self._name, calls.now(), round(seconds, 3), **usage)
+        for call in inner if inner and not usage else [whole]:
+            self.calls.append(replace(call, role="gate", run="", refinement=self._refinement))
+            calls.record(self._project, self.calls[-1])

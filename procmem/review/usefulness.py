@@ -24,19 +24,16 @@ def usefulness(project: Project, name: str) -> Json:
             groups[advice[0]["version"], advice[0]["withheld"]].append((run, advice))
     commits = _commits(project, name)
     oldest_first = sorted(groups, key=lambda key: (min(run.time for run, _ in groups[key]), key))
-    # Only runs of a version that also has a control were chosen by chance.
-    compared = {version for version, withheld in groups if withheld and version}
-    advised, control = (
-        _figures(
-            [
-                pair
-                for (version, withheld), group in groups.items()
-                if version in compared and withheld == arm
-                for pair in group
-            ]
-        )
-        for arm in (False, True)
+    # Only runs that drew lots at the same odds can be compared, so those of the latest odds are.
+    drawn = sorted(
+        (pair for group in groups.values() for pair in group if pair[1][0]["control"]), key=lambda pair: pair[0].time
     )
+    drawn = [
+        (run, advice)
+        for run, advice in drawn
+        if advice[0]["version"] and advice[0]["control"] == drawn[-1][1][0]["control"]
+    ]
+    advised, control = (_figures([pair for pair in drawn if pair[1][0]["withheld"] == arm]) for arm in (False, True))
     return {
         "graph": name,
         "versions": [

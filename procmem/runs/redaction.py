@@ -74,6 +74,8 @@ def _looks_random(word: str) -> bool:
 
 def _is_placeholder(value: str) -> bool:
     """What code and prose put where a secret would stand."""
+    if re.fullmatch(rf"(?:[a-z_]{{1,30}}\.){{0,3}}{_NAME}", value, re.IGNORECASE):
+        return True  # `password=password` and `api_key = settings.API_KEY` name a variable.
     return value.startswith((REDACTED, "$", "<", "{", "os.environ", "self.")) or value.lower() in (
         "none", "null", "true", "false", "required", "missing", "invalid", "expired", "string",
     )  # fmt: skip

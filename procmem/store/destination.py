@@ -32,6 +32,8 @@ Files = Mapping[str, bytes | None]
 @contextmanager
 def locked(project: Project) -> Iterator[None]:
     """Be the repo's only writer of memory, and first finish any write that was cut short."""
+    if project.is_on_trial:
+        raise ProcmemError("This memory is on trial in the rollout gate, and must not learn from held-out tasks.")
     path = project.local_path("lock")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ FOLDER = "graphs"
 FIRST_GRAPH = "main"
 # Set by the rollout gate, so that a harness advises from the memory on trial with no change to its code.
 MEMORY_VARIABLE = "PROCMEM_MEMORY"
+# The same for a harness in this process, whose other threads must keep the real memory.
+ON_TRIAL = ContextVar("procmem_on_trial", default="")
 # Of the hash of a graph file, by which a run knows the version that advised it.
 VERSION_LENGTH = 10
 _OUTSIDE_GIT = ".procmem"
@@ -26,18 +29,17 @@ class Project(NamedTuple):
     local: Path
     # Another folder for the run log, where runs are not to be kept.
     log: Path | None = None
+    # Whether this is a copy that the rollout gate is scoring. It gives all runs advice, and learns nothing.
+    is_on_trial: bool = False
 
     @classmethod
-    def standing_alone(cls, root: Path) -> "Project":
-        """A folder that is a memory of its own, with its own log."""
-        project = cls(root.resolve(), None, root.resolve() / _OUTSIDE_GIT)
-        project.keep_out_of_git()
-        return project
+    def on_trial(cls, root: Path) -> "Project":
+        return cls(root.resolve(), None, root.resolve() / _OUTSIDE_GIT, is_on_trial=True)
 
     @classmethod
     def find(cls, start: Path) -> "Project":
-        if folder_on_trial := os.environ.get(MEMORY_VARIABLE):
-            return cls.standing_alone(Path(folder_on_trial))
+        if folder_on_trial := ON_TRIAL.get() or os.environ.get(MEMORY_VARIABLE):
+            return cls.on_trial(Path(folder_on_trial))
         start = start.resolve()
         for folder in (start, *start.parents):
             if git_dir := _git_dir(folder):

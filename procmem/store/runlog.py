@@ -95,7 +95,7 @@ class RunLog:
         return run
 
     def advice(self, run_id: str) -> list[Json]:
-        """For each step that asked for advice: the graph's `version`, and whether it was `withheld` and `followed`."""
+        """For each step that asked for advice: the graph's `version`, `control`, `withheld` and `followed`."""
         return [event["advice"] for event in events(self._path(run_id)) if "advice" in event]
 
     def find(self, wanted: str) -> Run:

@@ -109,3 +109,45 @@ def test_at_the_spend_cap_the_guide_and_the_refiner_go_on_without_a_model(shop, 
     assert "What worked" in result.stdout and "spend cap" in result.stderr
     assert "spend cap" in " ".join(shop.learn(REFUNDS, "--model", model.name, "--critic", model.name).stdout.split())
     assert len(model.requests) == 1 and "find_user>refund" in shop.edges("HEAD")
+
+
+def test_edits_whose_rollouts_the_cap_cuts_short_are_not_made_and_come_back(shop):
+    shop.write("procmem.toml", "spend.tokens = 200")
+    shop.load(REFUNDS)
+    assert "neither made nor rejected" in " ".join(evaluated(shop, False).stdout.split())
+    assert "find_user>refund" not in shop.edges() and shop.pending() == 0
+    shop.procmem("refine")
+    assert "find_user>refund" in shop.edges()
+
+
+def test_a_models_edits_are_dropped_if_the_cap_keeps_the_critic_from_them(shop, model):
+    shop.write("procmem.toml", "spend.tokens = 100")
+    edit = {"op": "rewrite_edge", "source": "START", "target": "find_user", "guidance": "Unchecked."}
+    model.replies = [json.dumps({"edits": [edit]})]
+    shop.procmem("refine", "--model", model.name, "--critic", model.name)
+    assert "Unchecked." not in shop.file.read_text()
+
+
+def test_edits_get_no_credit_for_what_the_new_evidence_does_alone(repo):
+    repo.learn([run(f"old{n}", "a" if n > 2 else "b") for n in range(11)])
+    repo.load([*(run(f"new{n}", "b") for n in range(40)), run("other", "c"), run("another", "c")])
+    result = procmem.open(repo.path).refine(
+        evaluate=lambda m, task: m.run(task).advise().next[0] == "b", tasks=range(9)
+    )
+    assert result.accepted == [] and "1.00 against 1.00" in result.rejected[0]["reason"]
+
+
+def test_an_unchanged_harness_gets_the_memory_on_trial_and_cannot_teach_it(shop):
+    def harness(_memory, task):
+        memory = procmem.open(shop.path)
+        with memory.run(task) as live:
+            live.record("find_user")
+            live.record_call("own", 10, 1, cost=1.0)
+            advised = live.advise().next
+        assert "on trial" in memory.refine(commit=False).error
+        return {"score": "refund" in advised, "steps": 1}
+
+    shop.write("procmem.toml", "guide.control = 1")
+    shop.load(REFUNDS)
+    assert procmem.open(shop.path).refine(evaluate=harness, tasks=range(6)).accepted
+    assert (shop.pending(), shop.json("cost")["total"]["gate"]["cost"]) == (0, 12)

@@ -18,6 +18,7 @@ def test_outcomes_are_split_by_version_and_a_control_shows_the_effect(repo):
     memory = procmem.open(repo.path)
     obey(memory)
     repo.learn([run(f"r{n}", "look") for n in range(3)])
+    obey(procmem.open(repo.path))  # Before there was a control, so no part of the comparison.
     repo.write("procmem.toml", "guide.control = 0.5")
     memory = procmem.open(repo.path)
     for _ in range(80):
