@@ -22,7 +22,7 @@ class Dialogue:
         if self._accepts_all:
             return {}
         subject = edit.subject
-        old = (graph.edges.get(subject) if isinstance(subject, EdgeId) else graph.nodes.get(subject)) or {}
+        old = graph.attributes(subject) or {}
         proposer = {"observed": "learned from runs", "human": "by a person"}.get(edit.origin, "by a model")
         note(f"\n({place}) {edit}  [{'; '.join(filter(None, (proposer, edit.why)))}]")
         for name, text in edit.texts.items():

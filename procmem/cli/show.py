@@ -29,7 +29,6 @@ def command(graph: str | None, form: str, run: str | None) -> None:
 
     The page stands alone: `procmem show --format html > memory.html`.
     """
-    from procmem.evidence.tally import Tally
     from procmem.review import diagrams, picture, terminal
     from procmem.store.snapshot import Snapshot
 
@@ -39,7 +38,7 @@ def command(graph: str | None, form: str, run: str | None) -> None:
     snapshot = Snapshot.of_work_tree(here.project, here.name)
     if snapshot.graph_data is None:
         raise ProcmemError(f"There is no graph {here.name} yet. `procmem learn FILE` or `procmem init` makes one.")
-    tally = Tally(snapshot.evidence.runs.values(), snapshot.graph.aliases())
+    tally = snapshot.tally
     if form == "html":
         say_styled(_page(here, snapshot, tally, run))
     elif form == "text":

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from procmem.evidence.records import SEAL, Digest, StepDigest, sealed
 from procmem.evidence.situation import Situation, situations
-from procmem.graph.model import END, START
+from procmem.graph.model import END, START, EdgeId
 
 # What a step is worth as an example, where a step of a successful run is worth 1.
 UNLABELLED = 0.5
@@ -132,6 +132,10 @@ class Tally:
     def through(self, source: str) -> Count:
         """The records of all transitions that leave a step, added up."""
         return self._through.get(source) or Count()
+
+    def record(self, subject: str | EdgeId) -> Count:
+        """That of a transition, or of a step."""
+        return self.count(subject.source, subject.target) if isinstance(subject, EdgeId) else self.through(subject)
 
     def is_failing(self, source: str, target: str) -> bool:
         """Whether a transition mostly fails where the other ways on from its source do clearly better."""

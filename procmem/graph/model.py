@@ -42,6 +42,10 @@ class Graph:
     def is_procedure(self) -> bool:
         return bool(self.meta.get("kind", "procedure") == "procedure")
 
+    def attributes(self, subject: str | EdgeId) -> Json | None:
+        """Those of a node or an edge; None if the graph does not have it."""
+        return self.edges.get(subject) if isinstance(subject, EdgeId) else self.nodes.get(subject)
+
     def is_action(self, node: str) -> bool:
         return node not in (START, END) and self.nodes[node].get("type", "ACTION") == "ACTION"
 

@@ -89,24 +89,14 @@ class Session:
         name = os.environ.get("PROCMEM_GUIDE_MODEL") if model is None else model
         steps = [*self._steps, Step("", heard=self._heard)]
 
-        def worded() -> Advice:
-            try:
-                if (
-                    name
-                    and not self._is_withheld
-                    and (
-                        advice := guide.guidance(name).advise(
-                            self._index, outlook, self._task, steps, tokens, self._run_id
-                        )
-                    )
-                ):
-                    return advice
-            except Exception as error:
-                guide.warn(f"The default advice is used instead of the model's. {error}")
-            return Advice(fit(outlook.remarks, tokens), outlook.node, outlook.next, outlook.warnings)
-
         def answer() -> Advice:
-            advice = worded()
+            worded = None
+            if name and not self._is_withheld:
+                try:
+                    worded = guide.guidance(name).advise(self._index, outlook, self._task, steps, tokens, self._run_id)
+                except Exception as error:
+                    guide.warn(f"The default advice is used instead of the model's. {error}")
+            advice = worded or Advice(fit(outlook.remarks, tokens), outlook.node, outlook.next, outlook.warnings)
             self._suggested = next((action for action in advice.next[:1] if action in advice.text), "")
             return Advice() if self._is_withheld else advice
 

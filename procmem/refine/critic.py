@@ -10,7 +10,7 @@ from itertools import pairwise
 from procmem.evidence import cues
 from procmem.evidence.injection import reads_like_an_order
 from procmem.evidence.privacy import Vocabulary
-from procmem.evidence.tally import Count, Tally
+from procmem.evidence.tally import Tally
 from procmem.graph.authorship import is_persons
 from procmem.graph.edits import REMOVALS, Edit
 from procmem.graph.model import END, EdgeId, Graph, text_of
@@ -47,7 +47,7 @@ class Critic:
             return "its name is not that of a step"
         if edit.origin == "human":
             return None
-        old = self._attributes(edit)
+        old = self._graph.attributes(edit.subject) or {}
         if any(is_persons(old, name) and text != text_of(old, name) for name, text in edit.texts.items()):
             return "it would overwrite a person's text"
         if contradicts_a_person(edit, self._graph):
@@ -58,7 +58,11 @@ class Critic:
 
     def remark(self, edit: Edit) -> str | None:
         """What a reviewer should know of an edit that is let through."""
-        unseen = edit.op in ("add_node", "add_edge") and not self._attributes(edit) and not self._record(edit).runs
+        unseen = (
+            edit.op in ("add_node", "add_edge")
+            and not self._graph.attributes(edit.subject)
+            and not self._tally.record(edit.subject).runs
+        )
         return "no run has taken it" if unseen else None
 
     def harmless(self, text: str) -> str:
@@ -75,16 +79,8 @@ class Critic:
             return replace(edit, subject=EdgeId(ends[0], ends[1], self.harmless(edit.subject.key)), fields=fields)
         return replace(edit, subject=ends[0], into="".join(ends[1:]), fields=fields)
 
-    def _attributes(self, edit: Edit) -> dict[str, object]:
-        subject = edit.subject
-        return (self._graph.edges.get(subject) if isinstance(subject, EdgeId) else self._graph.nodes.get(subject)) or {}
-
-    def _record(self, edit: Edit) -> Count:
-        subject = edit.subject
-        return self._tally.count(*subject[:2]) if isinstance(subject, EdgeId) else self._tally.through(subject)
-
     def _against_removal(self, edit: Edit) -> str | None:
-        record = self._record(edit)
+        record = self._tally.record(edit.subject)
         if not record.runs:
             return "no run touched what it deletes, so nothing speaks against that"
         failing = isinstance(edit.subject, EdgeId) and self._tally.is_failing(*edit.subject[:2])

@@ -78,30 +78,30 @@ class Draft:
 
     def learn(self) -> None:
         """Take what the statistical proposer has to propose."""
-
         self._take_out_again()
-
-        def allowed(edit: Edit) -> bool:
-            return not self._rejections.standing_against(edit)
-
-        edits = list(filter(allowed, propose_shape(self.graph, self.tally, allowed, self._settings.refine_max_edges)))
+        edits = self._shape()
         if contrary := [edit for edit in edits if contradicts_a_person(edit, self.graph)]:
             for edit in contrary:
                 self._reject(Rejection(edit, "critic", CONTRADICTION))
             # Proposed again without them, so that no step is added that only they led to.
             del self._rejections
-            edits = list(
-                filter(allowed, propose_shape(self.graph, self.tally, allowed, self._settings.refine_max_edges))
-            )
+            edits = self._shape()
         self._judge(edits)
         # Replay cannot judge wording, and generated text does not change the ranking. But a text that quotes
         # a tool's words is worth a critic's look.
-        texts = list(filter(allowed, propose_text(self.graph, self.tally)))
+        texts = list(filter(self._is_allowed, propose_text(self.graph, self.tally)))
         refused = self._refused_by_model([edit for edit in texts if any('"' in text for text in edit.texts.values())])
         for edit in texts:
             if edit.signature not in refused:
                 self.graph = apply(edit, self.graph)
                 self.accepted.append(edit)
+
+    def _is_allowed(self, edit: Edit) -> bool:
+        return not self._rejections.standing_against(edit)
+
+    def _shape(self) -> list[Edit]:
+        edits = propose_shape(self.graph, self.tally, self._is_allowed, self._settings.refine_max_edges)
+        return list(filter(self._is_allowed, edits))
 
     def _take_out_again(self) -> None:
         """Remove what a person turned down and a merge brought back: the driver cannot tell that from pruning."""

@@ -78,7 +78,9 @@ def sound(graph: Graph, edits: list[Edit], verdict: Verdict) -> list[Edit]:
             try:
                 edited = apply(edit, states[-1])
             except DoesNotApply as problem:
-                if not (edit.op in REMOVALS and _has(graph, edit.subject)):  # Else an earlier edit removed it.
+                if not (
+                    edit.op in REMOVALS and graph.attributes(edit.subject) is not None
+                ):  # Else an earlier edit removed it.
                     verdict.rejected.append(Rejection(edit, "gate", str(problem)))
                 continue
             if edited != states[-1]:
@@ -94,7 +96,3 @@ def sound(graph: Graph, edits: list[Edit], verdict: Verdict) -> list[Edit]:
         lack = "no way to END" if node in verdict.graph.dead_ends() else "no way to it from START"
         verdict.rejected.append(Rejection(applied.pop(culprit), "gate", f"it would leave {node} with {lack}"))
         edits = applied
-
-
-def _has(graph: Graph, subject: str | EdgeId) -> bool:
-    return subject in (graph.edges if isinstance(subject, EdgeId) else graph.nodes)

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from procmem.evidence.summary import counted, outcomes
 from procmem.graph.authorship import person_had_a_hand
 from procmem.graph.edits import REMOVALS, Edit
-from procmem.graph.model import EdgeId
 from procmem.models import calls
 from procmem.refine.draft import Draft
 from procmem.refine.replay import MIN_TASKS
@@ -126,12 +125,11 @@ def _evidence(draft: Draft) -> str:
 
 
 def _was_there(draft: Draft, edit: Edit) -> bool:
-    return edit.subject in draft.start.edges or edit.subject in draft.start.nodes
+    return draft.start.attributes(edit.subject) is not None
 
 
 def _whose(draft: Draft, edit: Edit) -> str:
-    subject = edit.subject
-    old = draft.start.edges.get(subject) if isinstance(subject, EdgeId) else draft.start.nodes.get(subject)
+    old = draft.start.attributes(edit.subject)
     return " (a person wrote it)" if edit.op in REMOVALS and old is not None and person_had_a_hand(old) else ""
 
 

@@ -18,20 +18,19 @@ class Rejections:
     def __init__(self, variants: Iterable[Variant], tally: Tally) -> None:
         self._tally = tally
         self._variants: dict[str, list[tuple[Variant, int]]] = {}
-        additions: dict[str | EdgeId, Edit] = {}
+        turned_down: dict[str | EdgeId, Edit] = {}
         for variant in variants:
             for edit, support in variant.supported():
                 # The critic objects to words, so other words deserve a hearing. The rest object to the thing.
                 key = edit.signature if variant.by == "critic" else _whatever_its_text(edit)
                 self._variants.setdefault(key, []).append((variant, support))
                 if variant.by in ("person", "revert") and edit.op.startswith("add"):
-                    additions[edit.subject] = edit
-        self._persons_additions = list(additions.values())
+                    turned_down[edit.subject] = edit
+        self._persons_additions = list(turned_down.values())
 
     def support(self, edit: Edit) -> int:
         """How many runs speak for an edit."""
-        subject = edit.subject
-        count = self._tally.count(*subject[:2]) if isinstance(subject, EdgeId) else self._tally.through(subject)
+        count = self._tally.record(edit.subject)
         return count.bad if edit.op in REMOVALS else count.good if edit.op.startswith("add") else count.runs
 
     def standing_against(self, edit: Edit) -> Variant | None:
@@ -54,7 +53,7 @@ class Rejections:
     def brought_back(self, graph: Graph) -> Iterator[tuple[Edit, Variant]]:
         """The generated nodes and edges of a graph that a person has turned down."""
         for edit in self._persons_additions:
-            found = graph.edges.get(edit.subject) if isinstance(edit.subject, EdgeId) else graph.nodes.get(edit.subject)
+            found = graph.attributes(edit.subject)
             variant = found and not person_had_a_hand(found) and self.standing_against(Edit(edit.op, edit.subject))
             if variant and variant.by in ("person", "revert"):
                 yield edit, variant
@@ -71,15 +70,15 @@ def elements(graph: Graph) -> set[Element]:
     return {(node,) for node in graph.nodes.keys() - {START, END}} | {tuple(edge) for edge in graph.edges}
 
 
-def additions(gone: Iterable[Element], origin: str = "observed") -> list[list[Edit]]:
+def additions(gone: Iterable[Element]) -> list[list[Edit]]:
     """The edits that would bring these back: each node with its edges, and each other edge alone."""
     groups: dict[Element, list[Edit]] = {}
     for element in sorted(gone, key=lambda element: (len(element), element)):
         if len(element) == 1:
-            groups[element] = [Edit("add_node", element[0], origin=origin)]
+            groups[element] = [Edit("add_node", element[0])]
         elif len(element) == 3:
             owner = next(((end,) for end in element[:2] if (end,) in groups), element)
-            groups.setdefault(owner, []).append(Edit("add_edge", EdgeId(*element), origin=origin))
+            groups.setdefault(owner, []).append(Edit("add_edge", EdgeId(*element)))
     return list(groups.values())
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from procmem.errors import ProcmemError
 from procmem.evidence.records import Batch, read_batch
 from procmem.evidence.summary import counted
-from procmem.evidence.tally import Tally
 from procmem.graph.diff import edits_between
 from procmem.graph.edits import OPS, DoesNotApply, Edit, apply, without_strays
 from procmem.graph.merge import merge_deliberate, with_deletions
@@ -38,7 +37,7 @@ def revert(project: Project, name: str, revision: str | None, reason: str, *, dr
             raise ProcmemError(f"{what} in {name} to revert. `git log -- {FOLDER}` lists the commits.")
         why = redact(reason) or "no reason given"
         edits = edits_between(graph, base.graph)
-        rejections = Rejections((), Tally(base.evidence.runs.values(), base.graph.aliases()))
+        rejections = Rejections((), base.tally)
         variant = replace(rejections.variant("revert", why, edits), runs=tuple(sorted(runs)))
         batch = Batch(base.evidence.generation + 1, withdrawn=tuple((run, True) for run in runs))
         variants = [*deleted_by_a_person(base.graph, base.evidence), *([variant] if edits else [])]

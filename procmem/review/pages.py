@@ -121,9 +121,7 @@ def _rejected(variant: Variant, nodes: dict[str, int]) -> str:
 
 def _element(subject: Subject, versions: Sequence[Version], tally: Tally) -> Json:
     """A node or edge, with each version in which it changed: its facts from then on, or None where it is absent."""
-    states = [
-        v.graph.edges.get(subject) if isinstance(subject, EdgeId) else v.graph.nodes.get(subject) for v in versions
-    ]
+    states = [version.graph.attributes(subject) for version in versions]
     history = [
         [number, None if state is None else list(facts(redacted(state)))]
         for number, (before, state) in enumerate(pairwise([None, *states]))

@@ -8,7 +8,6 @@ from itertools import pairwise
 from procmem.errors import ProcmemError
 from procmem.evidence.records import Digest, read_batch
 from procmem.evidence.summary import track_record
-from procmem.evidence.tally import Tally
 from procmem.graph.checks import redacted
 from procmem.graph.diff import Change, Subject
 from procmem.graph.model import END, START, EdgeId, Graph
@@ -28,7 +27,7 @@ def explain(project: Project, name: str, ends: tuple[str, ...]) -> Json:
     snapshot = Snapshot.of_work_tree(project, name)
     graph = snapshot.graph
     ends = tuple(graph.aliases().get(end, end) for end in ends)
-    tally = Tally(snapshot.evidence.runs.values(), graph.aliases())
+    tally = snapshot.tally
     now = _elements(graph, ends)
     past = list(_past(Git(project.root), snapshot, ends)) if project.git_dir else []
     variants = [

@@ -151,10 +151,13 @@ class Destination:
 
     def _superseded(self, files: Files) -> dict[str, bytes]:
         """The evidence that --no-commit left in the work tree, if this commit holds all of its runs."""
-        folder = evidence_folder(self._name)
-        working = Snapshot.of_work_tree(self._project, self._name).under(folder, ".jsonl") if self.ref else {}
-        strays = {file: data for file, data in working.items() if file not in self.base.files and file not in files}
-        strays = {file: data for file, data in strays.items() if self._git.staged(file) is None}
+        folder, working = f"{evidence_folder(self._name)}/", self._project.memory_files(self._name) if self.ref else []
+        unknown = (file for file in working if file not in self.base.files and file not in files)
+        strays = {
+            file: self._project.memory_path(file).read_bytes()
+            for file in unknown
+            if file.startswith(folder) and self._git.staged(file) is None
+        }
         if not strays:
             return {}
         known = Snapshot(self._name, self.base.files | {file: data for file, data in files.items() if data}).evidence

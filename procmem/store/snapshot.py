@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from procmem.evidence.records import Evidence, read_batch
+from procmem.evidence.tally import Tally
 from procmem.graph.model import Graph
 from procmem.graph.reader import read_graph
 from procmem.graph.variants import Variant, read_variant
@@ -52,6 +53,10 @@ class Snapshot:
         return Evidence(
             read_batch(data, path) for path, data in self.under(evidence_folder(self.name), ".jsonl").items()
         )
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally(self.evidence.runs.values(), self.graph.aliases())
 
     @cached_property
     def variants(self) -> dict[str, Variant]:
