@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint smoke
 
 demo: $(VENV)/.base
 	$(BIN)/procmem demo
@@ -17,6 +17,10 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/procmem validate --strict
 	$(BIN)/procmem fmt --check
+
+# The closed loop in small, with a real model. It downloads ollama and 0.7 GB of weights into .tools.
+smoke: $(VENV)/.dev
+	$(BIN)/python benchmarks/closed_loop --smoke --work "$$(mktemp -d)"
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

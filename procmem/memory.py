@@ -152,20 +152,29 @@ class Run:
         if self._is_logged and not self._is_finished:
             self.finish()
 
-    def advise(self, *, model: str | None = None, budget: int | None = None) -> Advice:
-        """Advice for the next step, within `budget` tokens. With `model`, that litellm model words it."""
+    def advise(
+        self, *, model: str | None = None, budget: int | None = None, choices: Iterable[str] | None = None
+    ) -> Advice:
+        """Advice for the next step, within `budget` tokens. With `model`, that litellm model words it.
+
+        `choices` are the tools or the text commands that are possible now. No other is suggested.
+        """
         with self._memory._surviving("No advice could be given"):
             if self._session:
                 with self._lock:
-                    answer = self._session.prepare(model, budget)
+                    answer = self._session.prepare(
+                        model, budget, choices=None if choices is None else [*map(str, choices)]
+                    )
                 return answer()
         return Advice()
 
-    async def advise_async(self, *, model: str | None = None, budget: int | None = None) -> Advice:
+    async def advise_async(
+        self, *, model: str | None = None, budget: int | None = None, choices: Iterable[str] | None = None
+    ) -> Advice:
         """`advise`, without blocking the event loop while a model answers."""
         import asyncio
 
-        return await asyncio.to_thread(self.advise, model=model, budget=budget)
+        return await asyncio.to_thread(self.advise, model=model, budget=budget, choices=choices)
 
     def record(
         self,

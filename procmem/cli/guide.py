@@ -23,6 +23,7 @@ _logger = logging.getLogger("procmem")
 @click.option("--after", multiple=True, metavar="ACTION", help="An action taken so far; repeat it in order.")
 @click.option("--run", "run_file", metavar="FILE", help="The run so far, in any format that `import` reads.")
 @click.option("--heard", metavar="TEXT", help="What the user said last.")
+@click.option("--choice", "choices", multiple=True, metavar="TEXT", help="A tool or command that is possible now.")
 @click.option("--model", metavar="M", help="Let this litellm model word the advice.")
 @click.option("--budget", type=click.IntRange(min=0), metavar="TOKENS", help="The most tokens to use.")
 @options.as_json
@@ -32,6 +33,7 @@ def command(
     after: tuple[str, ...],
     run_file: str | None,
     heard: str | None,
+    choices: tuple[str, ...],
     model: str | None,
     budget: int | None,
     as_json: bool,
@@ -50,13 +52,13 @@ def command(
         steps = run.steps + tuple(Step(action, heard="" if n else run.heard) for n, action in enumerate(after))
         said = join_messages(["" if after else run.heard, heard or ""])
         advice = _advise(
-            graph, redact_run(Run(steps, task or run.task, heard=said)), model, budget, names_only=bool(after)
+            graph, redact_run(Run(steps, task or run.task, heard=said)), model, budget, choices, names_only=bool(after)
         )
     except Exception as error:
         _logger.warning("No advice could be given: %s", error)
         advice = Advice()
     if as_json:
-        say_json(vars(advice))
+        say_json({name: value for name, value in vars(advice).items() if choices or name != "choices"})
     elif advice.text:
         say(advice.text)
     else:
@@ -64,7 +66,9 @@ def command(
         note(f"Memory has nothing sound to say here.{guess}")
 
 
-def _advise(graph: str | None, run: "Run", model: str | None, budget: int | None, *, names_only: bool) -> "Advice":
+def _advise(
+    graph: str | None, run: "Run", model: str | None, budget: int | None, choices: tuple[str, ...], *, names_only: bool
+) -> "Advice":
     from procmem.guide.session import Guide
     from procmem.store.project import Project
     from procmem.store.settings import Settings, read_settings
@@ -80,4 +84,4 @@ def _advise(graph: str | None, run: "Run", model: str | None, budget: int | None
         session.see(step)
     if run.heard:
         session.hear(run.heard)
-    return session.prepare(model, budget, names_only=names_only)()
+    return session.prepare(model, budget, names_only=names_only, choices=choices or None)()

@@ -169,6 +169,9 @@ class Vocabulary:
             heard=None if step.heard is None else self._kept(step.heard),
             unused=self._kept(step.unused),
             result=self._kept(result),
+            thing=self._kept(step.thing),
+            place=self._kept(step.place),
+            lead=self._kept(step.lead),
             error=template and self._recurring(template),
             args=tuple(filter(self._is_fit_name, step.args)),
             changed=tuple(filter(self._is_fit_name, step.changed)),
@@ -227,4 +230,5 @@ def _cues_in(run: Digest) -> set[str]:
     return {
         *run.cues,
         *(cue for step in run.steps for cue in (*(step.heard or ()), *step.unused, *step.result)),
+        *(cue for step in run.steps for cue in (*step.thing, *step.place, *step.lead)),
     }

@@ -29,6 +29,14 @@ class StepDigest(NamedTuple):
     # The masked error message, or its `sealed` form; None if the step did not fail.
     error: str | None = None
     reward: float = 0.0
+    # For a text command: see `Command`.
+    thing: Words = ()
+    place: Words = ()
+    named_by: Words = ()
+    lead: Words = ()
+
+
+_WORD_LISTS = ("args", "heard", "unused", "changed", "result", "thing", "place", "named_by", "lead")
 
 
 def sealed(template: str) -> str:
@@ -170,9 +178,7 @@ def _run_from_json(entry: Json) -> Digest:
 
 
 def _step_from_json(entry: Json) -> StepDigest:
-    words: dict[str, Any] = {
-        name: tuple(entry[name].split()) for name in ("args", "heard", "unused", "changed", "result") if name in entry
-    }
+    words: dict[str, Any] = {name: tuple(entry[name].split()) for name in _WORD_LISTS if name in entry}
     return StepDigest(
         str(entry["action"]),
         inputs=tuple((name, str(action)) for name, action in entry.get("inputs", {}).items()),

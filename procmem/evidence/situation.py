@@ -21,6 +21,8 @@ class Situation(NamedTuple):
     earlier_result: Words = ()
     error: str | None = None
     unused: Words = ()
+    # The actions that have earned a reward.
+    earned: Words = ()
 
     @classmethod
     def opening(cls, task: Words) -> "Situation":
@@ -33,8 +35,9 @@ class Situation(NamedTuple):
 
     def after(self, step: StepDigest) -> "Situation":
         done = (*(action for action in self.done if action != step.action), step.action)[-_MAX_DONE:]
+        earned = tuple(sorted({*self.earned, step.action})) if step.reward > 0 else self.earned
         return Situation(
-            self.task, step.action, self.last, done, self.heard, False, step.result, self.result, step.error
+            self.task, step.action, self.last, done, self.heard, False, step.result, self.result, step.error, (), earned
         )
 
     def features(self) -> list[str]:

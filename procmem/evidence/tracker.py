@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from procmem.evidence import cues
+from procmem.evidence.commands import Command, Mentions
 from procmem.evidence.records import StepDigest, Words
 from procmem.runs.record import Step
 
@@ -29,6 +30,7 @@ class Tracker:
         self._lists: dict[str, set[str]] = {}
         self._fresh_lists: set[str] = set()
         self._failed_args: dict[str, Any] = {}
+        self.mentions = Mentions(task)
         self._note_said(task)
 
     def hear(self, message: str) -> None:
@@ -67,6 +69,10 @@ class Tracker:
         fields = [] if data is None else cues.values(data)
         self._note_given(action, fields)
         error = _error_line(step.observation, fields, args) if step.error else None
+        command = Command()
+        if not step.args:
+            command = self.mentions.read(step.action, action)
+            self.mentions.note(step.action, action, step.observation)
         return StepDigest(
             action,
             tuple(args),
@@ -79,6 +85,7 @@ class Tracker:
             else cues.text_cues(re.sub(r"<\w+>", "", error)),
             error,
             step.reward or 0.0,
+            *command,
         )
 
     def _use(self, args: dict[str, Any]) -> tuple[tuple[str, str], ...]:

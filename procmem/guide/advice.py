@@ -22,11 +22,18 @@ class Advice(SimpleNamespace):
     next: list[str]
     """Action names, best first."""
     warnings: list[str]
+    choices: list[str]
+    """Those of the `choices` given to `advise` that the graph allows here, best first."""
 
     def __init__(
-        self, text: str = "", node: str | None = None, next: Sequence[str] = (), warnings: Sequence[str] = ()
+        self,
+        text: str = "",
+        node: str | None = None,
+        next: Sequence[str] = (),
+        warnings: Sequence[str] = (),
+        choices: Sequence[str] = (),
     ) -> None:
-        super().__init__(text=text, node=node, next=list(next), warnings=list(warnings))
+        super().__init__(text=text, node=node, next=list(next), warnings=list(warnings), choices=list(choices))
 
     def __str__(self) -> str:
         return self.text

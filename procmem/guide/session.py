@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from procmem.guide.advice import Advice, fit
@@ -81,10 +81,15 @@ class Session:
         }
 
     def prepare(
-        self, model: str | None = None, budget: int | None = None, *, names_only: bool = False
+        self,
+        model: str | None = None,
+        budget: int | None = None,
+        *,
+        names_only: bool = False,
+        choices: Sequence[str] | None = None,
     ) -> Callable[[], Advice]:
         """Take stock of the run. The call returned gives the advice, and may be slow while the run goes on."""
-        guide, outlook = self._guide, self._advisor.outlook(names_only=names_only)
+        guide, outlook = self._guide, self._advisor.outlook(names_only=names_only, choices=choices)
         tokens = guide.settings.guide_budget if budget is None else budget
         name = os.environ.get("PROCMEM_GUIDE_MODEL") if model is None else model
         steps = [*self._steps, Step("", heard=self._heard)]
@@ -96,7 +101,9 @@ class Session:
                     worded = guide.guidance(name).advise(self._index, outlook, self._task, steps, tokens, self._run_id)
                 except Exception as error:
                     guide.warn(f"The default advice is used instead of the model's. {error}")
-            advice = worded or Advice(fit(outlook.remarks, tokens), outlook.node, outlook.next, outlook.warnings)
+            advice = worded or Advice(
+                fit(outlook.remarks, tokens), outlook.node, outlook.next, outlook.warnings, outlook.choices
+            )
             self._suggested = next((action for action in advice.next[:1] if action in advice.text), "")
             return Advice() if self._is_withheld else advice
 

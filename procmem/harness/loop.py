@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
+from procmem.guide.advice import Advice
 from procmem.memory import Memory
 from procmem.refine.result import Refinement
 
@@ -19,16 +20,11 @@ class Result(NamedTuple):
     done: bool = False
 
 
-class Turn(NamedTuple):
-    choice: Choice
-    result: Result
-    advice: str
-
-
 class Environment(Protocol):
     """One task, for one session."""
 
     task: str
+    task_id: str | None
 
     def observe(self) -> str:
         """What the agent sees before its first step."""
@@ -42,16 +38,54 @@ class Environment(Protocol):
         """Whether the task was done, or None where the environment cannot tell."""
 
 
-class Solver(Protocol):
-    def __call__(self, run_id: str, environment: Environment, opening: str, turns: list[Turn], advice: str) -> Choice:
-        """Choose one of the environment's actions."""
+class Turn(NamedTuple):
+    actions: Mapping[str, str]
+    advice: Advice
+    choice: Choice
+    result: Result
+
+
+class View(NamedTuple):
+    """All that a solver is given."""
+
+    run_id: str
+    task: str
+    opening: str
+    turns: list[Turn]
+    actions: Mapping[str, str]
+    advice: Advice
+
+
+Solver = Callable[[View], Choice]
 
 
 class Session(NamedTuple):
     run_id: str
     turns: list[Turn]
     success: bool | None
-    refinement: Refinement
+
+
+def attempt(
+    memory: Memory,
+    environment: Environment,
+    solver: Solver,
+    max_steps: int,
+    watch: Callable[[Turn], None] = lambda turn: None,
+) -> Session:
+    turns: list[Turn] = []
+    opening = environment.observe()
+    with memory.run(environment.task, task_id=environment.task_id) as run:
+        while len(turns) < max_steps and not (turns and turns[-1].result.done):
+            actions = environment.actions()
+            advice = run.advise(choices=actions)
+            choice = solver(View(run.id, environment.task, opening, turns, actions, advice))
+            result = environment.act(choice)
+            args = {"argument": choice.argument} if choice.argument else None
+            run.record(choice.action, args, result.observation, result.error, reward=result.reward)
+            turns.append(Turn(actions, advice, choice, result))
+            watch(turns[-1])
+        run.finish(environment.outcome())
+    return Session(run.id, turns, environment.outcome())
 
 
 def work(
@@ -60,20 +94,7 @@ def work(
     solver: Solver,
     max_steps: int,
     watch: Callable[[Turn], None] = lambda turn: None,
-    branch: str | None = None,
-) -> Iterator[Session]:
+) -> Iterator[tuple[Session, Refinement]]:
     """One session for each environment. Each starts from what the ones before it have taught."""
     for environment in environments:
-        turns: list[Turn] = []
-        opening = environment.observe()
-        with memory.run(environment.task) as run:
-            while len(turns) < max_steps and not (turns and turns[-1].result.done):
-                advice = run.advise().text
-                choice = solver(run.id, environment, opening, turns, advice)
-                result = environment.act(choice)
-                args = {"argument": choice.argument} if choice.argument else None
-                run.record(choice.action, args, result.observation, result.error, reward=result.reward)
-                turns.append(Turn(choice, result, advice))
-                watch(turns[-1])
-            run.finish(environment.outcome())
-        yield Session(run.id, turns, environment.outcome(), memory.refine(branch=branch))
+        yield attempt(memory, environment, solver, max_steps, watch), memory.refine()

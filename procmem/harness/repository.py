@@ -21,6 +21,8 @@ _ACTIONS = {
 
 
 class Repository:
+    task_id: str | None = None
+
     def __init__(self, root: Path, task: str, test_command: str) -> None:
         self.task = task
         self._root, self._git, self._test_command = root, Git(root), test_command

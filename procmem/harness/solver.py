@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from procmem.errors import ProcmemError
-from procmem.harness.loop import Choice, Environment, Turn
+from procmem.harness.loop import Choice, View
 from procmem.jsontext import Json
 from procmem.models import tokens
 from procmem.models.client import Model
@@ -20,38 +20,49 @@ class ModelSolver:
         self._model = model
         self._template = Template(Path(__file__).with_suffix(".md").read_text("utf-8"))
 
-    def __call__(self, run_id: str, environment: Environment, opening: str, turns: list[Turn], advice: str) -> Choice:
-        actions = environment.actions()
+    def __call__(self, view: View) -> Choice:
+        actions = view.actions
         # What only grows comes first and the advice last, so that a provider's prompt cache survives each step.
         prompt = self._template.substitute(
-            task=environment.task,
-            opening=opening,
-            turns=_history(turns),
-            actions="\n".join(f"- {name}: {about}" if about else f"- {name}" for name, about in actions.items()),
-            advice=advice,
+            task=view.task,
+            opening=view.opening,
+            turns=_history(view),
+            advice=view.advice.text,
             form='{"action": "...", "argument": "..."}' if any(actions.values()) else '{"action": "..."}',
         )
         for _ in range(_TRIES):
-            reply = self._model.ask(prompt, _REPLY_TOKENS, _schema(actions), run=run_id)
+            reply = self._model.ask(prompt, _REPLY_TOKENS, _schema(actions), run=view.run_id)
             if choice := _choice(reply, actions):
                 return choice
-            prompt += "\nYour last reply was not JSON that names one of those actions."
+            prompt += f"\nYour last reply was not JSON that names one of these: {', '.join(sorted(actions))}"
         raise ProcmemError(f"The model {self._model.name} chose no valid action. Try a stronger one with --model.")
 
 
-def _history(turns: list[Turn]) -> str:
+def _history(view: View) -> str:
+    """Each action is listed once, when it first becomes possible."""
+    left, observations = _HISTORY_TOKENS, []
+    for turn in reversed(view.turns):
+        observations.append(tokens.shortened(turn.result.observation.strip(), _RESULT_TOKENS) if left > 0 else "…")
+        left -= tokens.estimate(observations[-1])
     lines: list[str] = []
-    left = _HISTORY_TOKENS
-    for choice, result, _ in reversed(turns):
-        observation = tokens.shortened(result.observation.strip(), _RESULT_TOKENS) if left > 0 else "(left out)"
-        lines.append(f"> {choice.action} {choice.argument}".rstrip() + f"\n{observation}")
-        left -= tokens.estimate(lines[-1])
-    return "\n".join(reversed(lines))
+    listed: set[str] = set()
+
+    def offer(actions: Mapping[str, str]) -> None:
+        if new := sorted(actions.keys() - listed):
+            names = ", ".join(f"{name} ({actions[name]})" if actions[name] else name for name in new)
+            lines.append(f"{'New actions' if listed else 'Actions'}: {names}")
+            listed.update(new)
+
+    for turn in view.turns:
+        offer(turn.actions)
+        lines += [f"> {turn.choice.action} {turn.choice.argument}".rstrip(), observations.pop()]
+    offer(view.actions)
+    return "\n".join(lines)
 
 
 def _schema(actions: Mapping[str, str]) -> Json:
     """A server that enforces this makes even a tiny model a legal player."""
-    properties: Json = {"action": {"type": "string", "enum": list(actions)}}
+    properties: Json = {"action": {"type": "string", "enum": sorted(actions)}}
     if any(actions.values()):
         properties["argument"] = {"type": "string"}
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

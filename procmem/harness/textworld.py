@@ -15,6 +15,8 @@ class Game:
         opening, self._state = engine.reset(seed=seed, gameFold=fold, gameName=name, gameParams=parameters)
         self._opening: str = opening
         self.task: str = self._state["taskDescription"]
+        # All seeds of a game state the same task.
+        self.task_id: str | None = f"{name}-{seed}"
 
     def observe(self) -> str:
         return self._opening.strip()

@@ -1,13 +1,13 @@
 """Follows a run through the procedure graph, and says what the graph has for its next step."""
 
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from procmem.evidence.records import StepDigest
 from procmem.evidence.situation import START, Situation
 from procmem.evidence.tracker import Tracker
-from procmem.procedure import wording
+from procmem.procedure import commands, wording
 from procmem.procedure.index import Index
 from procmem.procedure.ranking import Option, Reading, by_chance
 from procmem.runs.naming import action_name
@@ -39,6 +39,8 @@ class Outlook(NamedTuple):
     next: list[str]
     warnings: list[str]
     remarks: list[Remark]
+    # Those of the choices on offer that the graph allows, best first.
+    choices: Sequence[str] = ()
 
 
 class Advisor:
@@ -69,8 +71,7 @@ class Advisor:
         """Take in a step, and give its action."""
         if step.heard:
             self.hear(step.heard)
-        name = action_name(step, self._overrides, self.index.onward)
-        node = self.index.locate(name)
+        name, node = self._node(step)
         digest = self._tracker.digest(step._replace(heard=""), node or name)
         self._recent.append((digest.action, hash((step.action, repr(step.args), step.observation))))
         self._failure = digest if step.error else None
@@ -81,11 +82,13 @@ class Advisor:
             self._situation = self._situation.after(digest)
         return digest.action
 
-    def outlook(self, *, names_only: bool = False) -> Outlook:
+    def outlook(self, *, names_only: bool = False, choices: Sequence[str] | None = None) -> Outlook:
         """With `names_only`, only the names of the last actions are known, and not whether the user has spoken."""
         situation = self._situation.hearing(self._tracker.heard, self._tracker.unused() or self._situation.unused)
         options = self.index.options(situation.last)
-        onward = [option for option in options if option.action != END]
+        offered = {choice: self._node(Step(choice))[1] for choice in choices or ()}
+        possible = {option.action for option in options} - {END} if choices is None else set(offered.values())
+        onward = [option for option in options if option.action in possible]
         ranked = Reading(situation).rank(onward, self.index.weights)
         if names_only:
             # In a conversation, the task is all that is known of what the user wants now.
@@ -99,6 +102,8 @@ class Advisor:
         remarks = [Remark(0, text) for text in urgent]
         cautions: list[str] = []
         located = bool(options) and self._unknown <= (0 if situation.last == START else MAX_UNKNOWN)
+        if any(node and choice.startswith(f"{node} ") for choice, node in offered.items()):
+            return self._among_commands(situation, ranked if located else [], offered, urgent)
         if located:
             best = ranked[0][0] if ranked else None
             ending, is_likely = _ending(options, situation)
@@ -111,7 +116,37 @@ class Advisor:
             cautions = [text for text in self._cautions(situation, options, ranked) if text not in urgent]
             remarks += [Remark(2 + 3 * n, f"Watch out: {text}") for n, text in enumerate(cautions[:2])]
         actions = [option.action for option, _ in ranked]
-        return Outlook(situation.last if located else None, actions, urgent + cautions[:5], remarks)
+        chosen = [choice for action in actions for choice, node in offered.items() if node == action]
+        return Outlook(situation.last if located else None, actions, urgent + cautions[:5], remarks, chosen)
+
+    def _node(self, step: Step) -> tuple[str, str | None]:
+        """A step's action, and its node."""
+        name = action_name(step, self._overrides, self.index.onward)
+        return name, self.index.locate(name)
+
+    def _among_commands(
+        self,
+        situation: Situation,
+        ranked: list[tuple[Option, float]],
+        offered: Mapping[str, str | None],
+        urgent: list[str],
+    ) -> Outlook:
+        """Names one whole command and little else: small models follow that, and get lost in more."""
+        read, values = self._tracker.mentions.read, self.index.values
+        scored = sorted(
+            (-commands.score(situation, option.action, read(choice, option.action), chance, values), choice, option)
+            for option, chance in ranked
+            for choice, node in offered.items()
+            if node == option.action
+        )
+        remarks = [Remark(0, text) for text in urgent]
+        for _, choice, option in scored[:1]:
+            if option.backing == "person":
+                remarks += [Remark(2, text, follows=True) for text in (option.guidance, *option.pitfalls) if text]
+            lead = "Best next action" if option.backing not in ("once", "untried") else "Unproven next action"
+            remarks.append(Remark(1, f"{lead}: `{choice}`.", leads=True))
+        actions = list(dict.fromkeys(option.action for _, _, option in scored))
+        return Outlook(situation.last if ranked else None, actions, urgent, remarks, [entry[1] for entry in scored])
 
     def _suggestion(
         self, situation: Situation, ranked: list[tuple[Option, float]], *, may_be_done: bool

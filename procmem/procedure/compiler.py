@@ -27,7 +27,7 @@ def compile_index(graph: Graph, tally: Tally, around: Iterable[str] | None = Non
             if is_persons(graph.nodes[action], "description") or is_models(graph.nodes[action], "description")
         },
         spellings([*graph.aliases().items(), *((action, action) for action in actions)]),
-        _weights(tally),
+        *_fitted(tally),
     )
 
 
@@ -37,12 +37,13 @@ def _without_secrets(option: Option) -> Option:
     return option._replace(condition=redact(option.condition), guidance=redact(option.guidance), pitfalls=pitfalls)
 
 
-def _weights(tally: Tally) -> Weights:
+def _fitted(tally: Tally) -> tuple[Weights, dict[str, float]]:
     if not tally.runs:
-        return Weights({})
+        return Weights({}), {}
     from procmem.procedure.training import train
+    from procmem.procedure.values import fit_values
 
-    return train(tally)
+    return train(tally), fit_values(tally)
 
 
 def _pitfalls(graph: Graph, tally: Tally) -> dict[str, list[str]]:

@@ -7,7 +7,7 @@ from procmem.jsontext import Json
 from procmem.procedure.ranking import Option, Weights
 
 # Part of the cache key. Raise it with any change to what an index holds or to how it is computed.
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 # How alike a misspelled action and a node must be, as difflib measures it.
 _ALIKE = 0.86
 
@@ -22,10 +22,12 @@ class Index(NamedTuple):
     # Each alias, and each name without its case and punctuation, to its node.
     spellings: dict[str, str]
     weights: Weights
+    # What each feature of a text command adds to its value.
+    values: dict[str, float]
 
     @classmethod
     def empty(cls) -> "Index":
-        return cls({}, {}, {}, {}, {}, Weights({}))
+        return cls({}, {}, {}, {}, {}, Weights({}), {})
 
     @classmethod
     def from_json(cls, data: Json) -> "Index":

@@ -95,6 +95,8 @@ class Habits:
             return written
         if names in (["command"], ["cmd"]):
             return "A shell command."
+        if not names and any(step.thing for step in steps):
+            return "A text command."
         return f"Takes {wording.listed(names[:12])}." if names else "Takes no named arguments."
 
     def guidance(self, source: str, target: str, written: str) -> str:
@@ -115,6 +117,13 @@ class Habits:
         habits = [
             f"Take {wording.listed(inputs[giver][:4])} from the result of `{giver}`." for giver in sorted(inputs)[:2]
         ]
+        for thing, count in Counter(" ".join(step.thing) for step in steps).most_common(1):
+            if thing and is_habit(count, (sentence := f"Usually `{target} {thing}`.") in said):
+                habits.append(sentence)
+        naming = Counter(name for step in steps for name in step.named_by if not name.startswith("+"))
+        for giver in sorted(naming) if not habits else ():
+            sentence = f"Act on what the result of `{giver.replace('_', ' ')}` names."
+            habits += [sentence] if is_habit(naming[giver], sentence in said) else []
         waited = sum(step.heard is not None for step in steps)
         if source != START and runs >= 4 and is_habit(waited, wording.HEAR_FIRST in said, (_ALWAYS, _STILL_ALWAYS)):
             habits.append(wording.HEAR_FIRST)

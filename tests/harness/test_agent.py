@@ -83,6 +83,8 @@ def test_a_real_game_is_played_and_its_rewards_are_learned(repo, model):
         return json.dumps({"action": f"take {wanted[1]}" if wanted else "read instructions book"})
 
     model.replies = [obedient]
-    result = repo.procmem("agent", "--game", "peckingorder", "--model", model.name, "--sessions", 2)
+    result = repo.procmem("agent", "--game", "peckingorder", "--model", model.name, "--sessions", 2, "--explore", 0)
     assert result.stdout.count("outcome success") == 2
-    assert repo.edges()["read>take"]["guidance"] == "This step earns a reward."
+    assert "This step earns a reward." in repo.edges()["read>take"]["guidance"]
+    # With no model, it follows the advice.
+    assert "outcome success" in repo.procmem("agent", "--game", "peckingorder", "--explore", 0).stdout

@@ -1,0 +1,129 @@
+"""Does an agent win more with memory? Run it again after an interruption, and it goes on where it stopped."""
+
+import argparse
+import json
+import logging
+import os
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
+from pathlib import Path
+from random import Random
+
+import arms
+import report
+import training
+from games import GAMES
+from server import RememberingModel, serving
+
+import procmem
+from procmem.harness.exploration import as_advised
+from procmem.harness.loop import attempt
+from procmem.harness.solver import ModelSolver
+from procmem.store.files import append_line
+from procmem.store.runlog import events
+
+ROOT = Path(__file__).resolve().parents[2]
+# Each arm's memory, and whether the model chooses. "learned" stands for the last of the `scratch` memories.
+ARMS = {
+    "random": ("scratch-0", False),
+    "graph, no model": ("learned", False),
+    "misleading graph, no model": ("misled-0", False),
+    "no memory": ("scratch-0", True),
+    "procmem": ("learned", True),
+    "similar run": ("scratch-0", True),
+    "paper's way": ("scratch-0", True),
+    "misleading graph, refined": ("recovered", True),
+    "small refiner, gated": ("gated", True),
+    "small refiner, ungated": ("ungated", True),
+}
+SMOKE_ARMS = ["random", "no memory", "procmem", "similar run", "paper's way"]
+
+
+def solver_for(arm, model, folder, learned, seed):
+    if model is None:
+        return as_advised(arms.uniformly(Random(seed)))
+    solver = ModelSolver(model)
+    if arm == "similar run":
+        return arms.with_similar_run(solver, json.loads((folder / "scratch.json").read_text()))
+    if arm == "paper's way":
+        return arms.the_papers_way(solver, model, folder / learned / training.GRAPH)
+    return solver
+
+
+def score(options, game, arm):
+    logging.disable(logging.WARNING)
+    folder, file = options.work / game.name, options.work / "episodes.jsonl"
+    done = {row["seed"] for row in events(file) if (row["game"], row["arm"]) == (game.name, arm)}
+    if not (seeds := [seed for seed in range(options.seeds) if seed not in done]):
+        return
+    name, has_model = ARMS.get(arm) or (f"scratch-{arm.removeprefix(report.CURVE)}", False)
+    named = {"learned": f"scratch-{options.episodes}", "recovered": f"misled-{options.episodes}"}
+    with serving(options.tools) if has_model else nullcontext() as server:
+        model = server and RememberingModel(options.work, server)
+        if arm.startswith("small refiner"):
+            training.refine_with(model, folder, options.episodes)
+        memory = procmem.open(folder / named.get(name, name))
+        for seed, environment in zip(seeds, game.play(options.fold, seeds), strict=True):
+            if model:
+                model.tokens = model.seconds = 0
+            solver = solver_for(arm, model, folder, named["learned"], seed)
+            session = attempt(memory, environment, solver, game.max_steps)
+            row = {
+                "game": game.name,
+                "arm": arm,
+                "seed": seed,
+                "won": int(session.success),
+                "steps": len(session.turns),
+            }
+            row |= {"tokens": model.tokens if model else 0, "seconds": round(model.seconds, 1) if model else 0}
+            append_line(file, json.dumps(row).encode())
+            if model:
+                print(f"{game.name}, {arm}: {seed + 1}/{options.seeds}", file=sys.stderr)
+
+
+def train(options, game, start):
+    logging.disable(logging.WARNING)
+    print(f"{game.name}: {options.episodes} training episodes, {start}", file=sys.stderr)
+    training.train(game, options.work / game.name, start, options.episodes)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--smoke", action="store_true", help="one game and one seed; fails unless procmem wins it")
+    parser.add_argument("--fold", choices=["dev", "test"], default="test", help="tune on dev only")
+    parser.add_argument("--arm", action="append", choices=list(ARMS), help="only this arm; may be repeated")
+    parser.add_argument("--work", type=Path, help="where memories and results are kept; delete it to start afresh")
+    parser.add_argument("--tools", type=Path, default=ROOT / ".tools", help="where ollama and the model go")
+    parser.add_argument("--publish", action="store_true", help="rewrite results.csv and docs/learning-curve.svg")
+    options = parser.parse_args()
+    options.tools = options.tools.resolve()
+    games, chosen, options.seeds, options.episodes = GAMES, options.arm or list(ARMS), 30, 600
+    curve = [f"{report.CURVE}{episodes}" for episodes in (0, 50, 100, 150, 200, 300, 400, 500, 600)]
+    if options.smoke:
+        games, chosen, curve, options.seeds, options.episodes, options.fold = GAMES[:1], SMOKE_ARMS, [], 1, 400, "dev"
+    # Outside the checkout, or a memory in it would be taken for the checkout's own.
+    default = Path.home() / ".cache/procmem-closed-loop" / ("smoke" if options.smoke else options.fold)
+    options.work = (options.work or default).resolve()
+    options.work.mkdir(parents=True, exist_ok=True)
+    with serving(options.tools):
+        print(f"The model is ready. Results go to {options.work}.", file=sys.stderr)
+    starts = ["scratch", "misled"] if any("misleading" in arm for arm in chosen) else ["scratch"]
+    # The ungated memory is made along with the gated one, so it has to wait for it.
+    last = [arm for arm in chosen if arm == "small refiner, ungated"]
+    with ProcessPoolExecutor(os.cpu_count()) as pool:
+        for job, names in ((train, starts), (score, [arm for arm in chosen + curve if arm not in last]), (score, last)):
+            for future in [pool.submit(job, options, game, name) for name in names for game in games]:
+                future.result()
+    rows = list(events(options.work / "episodes.jsonl"))
+    print(report.tables(rows, ARMS))
+    for file in sorted(options.work.glob("*/refiner.json")):
+        print(f"The small refiner's edits in {file.parent.name}: {file.read_text()}")
+    if options.publish:
+        report.publish(rows, Path(__file__).with_name("results.csv"), ROOT / "docs/learning-curve.svg")
+    if options.smoke and not all(row["won"] for row in rows if row["arm"] == "procmem"):
+        raise SystemExit("The agent lost with procmem's advice.")
+
+
+if __name__ == "__main__":
+    main()
