@@ -15,11 +15,12 @@ SETS = {
     "tau2 airline": "tau2-bench/airline",
     "tau2 telecom": "tau2-bench/telecom",
 }
+OTHER_SETS = {"alfworld": "alfworld/knowagent"}
 FOLDS = 5
 
 
 def load(name):
-    path = DATA / SETS[name]
+    path = DATA / (SETS | OTHER_SETS)[name]
     if not path.exists():
         raise SystemExit(f"{path} is missing. Set PROCMEM_DATA to the data folder; see docs/benchmarks.md.")
     return [run for file in run_files([str(path)]) for run in read_file(file) if isinstance(run, Run)]

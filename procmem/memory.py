@@ -143,7 +143,9 @@ class Run:
                 config=config,
             )
             self._header = record.identified(self._redactor.run(self._redactor.run(run)))
-            self._session = memory._guide.follow(self._header.task, self.id) if memory._guide else None
+            self._session = (
+                memory._guide.follow(self._header.task, self.id, self._header.agent) if memory._guide else None
+            )
 
     def __enter__(self) -> Self:
         return self

@@ -33,6 +33,8 @@ ARMS = {
     "procmem": ("learned", True),
     "similar run": ("scratch-0", True),
     "paper's way": ("scratch-0", True),
+    "procmem, corrections off": ("scratch-uncorrected", True),
+    "retry after reflection": ("scratch-0", True),
     "misleading graph, refined": ("recovered", True),
     "small refiner, gated": ("gated", True),
     "small refiner, ungated": ("ungated", True),
@@ -69,12 +71,18 @@ def score(options, game, arm):
                 model.tokens = model.seconds = 0
             solver = solver_for(arm, model, folder, named["learned"], seed)
             session = attempt(memory, environment, solver, game.max_steps)
+            steps = len(session.turns)
+            if arm == "retry after reflection" and not session.success:
+                environment.restart()
+                solver = arms.after_reflection(solver, model, environment.task, session.turns)
+                session = attempt(memory, environment, solver, game.max_steps)
+                steps += len(session.turns)
             row = {
                 "game": game.name,
                 "arm": arm,
                 "seed": seed,
                 "won": int(session.success),
-                "steps": len(session.turns),
+                "steps": steps,
             }
             row |= {"tokens": model.tokens if model else 0, "seconds": round(model.seconds, 1) if model else 0}
             append_line(file, json.dumps(row).encode())

@@ -10,7 +10,7 @@ from procmem.errors import ProcmemError
 
 _GROUPS = {
     "Main commands": ("learn", "guide", "refine", "diff", "status"),
-    "Runs": ("import", "runs"),
+    "Runs": ("import", "runs", "align", "plan"),
     "Reviewing": ("show", "why", "rejected", "revert", "resolve", "validate", "fmt", "pr"),
     "Measuring": ("agent", "stats", "cost"),
     "Setting up": ("demo", "init", "doctor", "uninstall"),

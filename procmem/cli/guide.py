@@ -52,13 +52,19 @@ def command(
         steps = run.steps + tuple(Step(action, heard="" if n else run.heard) for n, action in enumerate(after))
         said = join_messages(["" if after else run.heard, heard or ""])
         advice = _advise(
-            graph, redact_run(Run(steps, task or run.task, heard=said)), model, budget, choices, names_only=bool(after)
+            graph,
+            redact_run(Run(steps, task or run.task, agent=run.agent, heard=said)),
+            model,
+            budget,
+            choices,
+            names_only=bool(after),
         )
     except Exception as error:
         _logger.warning("No advice could be given: %s", error)
         advice = Advice()
     if as_json:
-        say_json({name: value for name, value in vars(advice).items() if choices or name != "choices"})
+        absent = {"choices": not choices, "risk": advice.risk is None}
+        say_json({name: value for name, value in vars(advice).items() if not absent.get(name)})
     elif advice.text:
         say(advice.text)
     else:
@@ -79,7 +85,9 @@ def _advise(
     except ProcmemError as error:
         _logger.warning("The default settings are used: %s", error)
         settings = Settings()
-    session = Guide(project, project.choose_graph(graph, settings), settings, _logger.warning).follow(run.task)
+    session = Guide(project, project.choose_graph(graph, settings), settings, _logger.warning).follow(
+        run.task, agent=run.agent
+    )
     for step in run.steps:
         session.see(step)
     if run.heard:

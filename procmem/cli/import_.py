@@ -33,8 +33,9 @@ class Imported(NamedTuple):
         )
 
 
-def import_runs(here: options.Here, names: Iterable[str]) -> Imported:
+def import_runs(here: options.Here, names: Iterable[str], *, expert: bool = False) -> Imported:
     from procmem.runs.readers import FORMATS, Skipped
+    from procmem.runs.record import EXPERT
     from procmem.store.runlog import RunLog
     from procmem.store.sources import read_file, run_files
 
@@ -53,7 +54,7 @@ def import_runs(here: options.Here, names: Iterable[str]) -> Imported:
                     f"{file}: {item.name or item.id} came before with the other outcome; give each run its own `id`"
                 )
             else:
-                is_new = log.add(item)
+                is_new = log.add(item._replace(agent=EXPERT, success=item.success is not False) if expert else item)
                 new, known = new + is_new, known + (not is_new)
                 outcomes[item.id] = outcomes.get(item.id) if item.success is None else item.success
     ids = set(outcomes)
@@ -68,15 +69,16 @@ def import_runs(here: options.Here, names: Iterable[str]) -> Imported:
 
 @click.command("import")
 @options.files
+@options.expert
 @options.graph
 @options.as_json
-def command(files: tuple[str, ...], graph: str | None, as_json: bool) -> None:
+def command(files: tuple[str, ...], expert: bool, graph: str | None, as_json: bool) -> None:
     """Add runs to the local log.
 
     A FILE may be a folder, gzipped, or - for standard input. Its format is recognised.
     """
     here = options.here(graph)
-    imported = import_runs(here, files)
+    imported = import_runs(here, files, expert=expert)
     if as_json:
         say_json({"graph": here.name, "new": imported.new, "known": imported.known, "skipped": imported.skipped})
     else:

@@ -13,8 +13,9 @@ from procmem.cli.output import note
 
 @click.command("learn")
 @options.files
+@options.expert
 @refining.with_options
-def command(files: tuple[str, ...], **given: Any) -> None:
+def command(files: tuple[str, ...], expert: bool, **given: Any) -> None:
     """Learn from recorded runs, and commit the graph.
 
     This is `init`, `import` and `refine` in one. It takes only the runs in these files.
@@ -27,7 +28,7 @@ def command(files: tuple[str, ...], **given: Any) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if flags.dry_run:  # Runs that are only previewed must not wait in the log for the next refinement.
             here = here._replace(project=here.project._replace(log=Path(scratch)))
-        imported = import_runs(here, files)
+        imported = import_runs(here, files, expert=expert)
         note(str(imported))
         result = refining.run(here, flags, only=imported.ids)
     if here.project.git_dir and not flags.dry_run:

@@ -21,7 +21,7 @@ def command(graph: str | None, as_json: bool) -> None:
 
     if click.get_current_context().invoked_subcommand:
         return
-    project, name, _ = options.here(graph)
+    project, name, _ = options.here(graph, or_part=True)
     variants = {
         file: variant for file, variant in Snapshot.of_work_tree(project, name).variants.items() if variant.edits
     }
@@ -46,7 +46,7 @@ def show(ids: tuple[str, ...], graph: str | None, form: str) -> None:
     from procmem.review.report import Report
     from procmem.store.snapshot import Snapshot
 
-    project, name, _ = options.here(graph)
+    project, name, _ = options.here(graph, or_part=True)
     snapshot = Snapshot.of_work_tree(project, name)
     variants = list(find_variants(snapshot, ids).values())
     runs = tuple(snapshot.evidence.runs.values())
@@ -63,5 +63,5 @@ def restore(ids: tuple[str, ...], graph: str | None, as_json: bool) -> None:
     """Apply variants after all, and commit that."""
     from procmem.refine import undo
 
-    project, name, _ = options.here(graph)
+    project, name, _ = options.here(graph, or_part=True)
     report(undo.restore(project, name, ids), Flags(as_json=as_json))

@@ -34,7 +34,7 @@ def command(graph: str | None, form: str, run: str | None) -> None:
 
     if run and form != "html":
         raise click.UsageError("--run needs --format html. `procmem runs show RUN` prints a run as text.")
-    here = options.here(graph)
+    here = options.here(graph, or_part=True)
     snapshot = Snapshot.of_work_tree(here.project, here.name)
     if snapshot.graph_data is None:
         raise ProcmemError(f"There is no graph {here.name} yet. `procmem learn FILE` or `procmem init` makes one.")

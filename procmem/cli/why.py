@@ -19,7 +19,7 @@ def command(node: str, target: str | None, graph: str | None, as_json: bool) -> 
     from procmem.review.provenance import explain
     from procmem.review.words import as_text, one_line
 
-    project, name, _ = options.here(graph)
+    project, name, _ = options.here(graph, or_part=True)
     story = explain(project, name, (node, target) if target else (node,))
     if as_json:
         say_json(story)

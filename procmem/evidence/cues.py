@@ -18,6 +18,15 @@ STOP_WORDS = frozenset(
     some t thank thanks that the their them there these they this those to us ve was we were will with would
     you your""".split()
 )
+# Words of the conversation itself. They predict well, and tell a reader nothing.
+SMALL_TALK = frozenset(
+    """able actually few made many
+    after again ahead already anything appreciate assist assistance before being believe both
+    check confirm currently don else everything give go good got great help hope hoping how however just
+    know let like look looking looks make might more much need no not now okay ok one only other out
+    possible really recently right see since sounds still sure take than then think though through time try
+    trying understand up use very want wanted way well what when where which while who why id yes""".split()
+)
 _PERSONAL_KEYS = frozenset(
     """address addr alias birth birthday city country county dob email firstname fullname handle iban lastname
     location login mail name names nickname passport phone postcode province ssn street surname town

@@ -1,7 +1,7 @@
 """Evidence: immutable digests of runs, and the JSON Lines files that hold them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from procmem.errors import ProcmemError
@@ -55,6 +55,27 @@ class Digest(NamedTuple):
     time: str = ""
 
 
+def task_words(runs: Sequence[Digest]) -> list[str]:
+    """What the runs of a task were asked for, at the start or later."""
+    return [word for run in runs for word in {*run.cues, *(w for step in run.steps for w in step.heard or ())}]
+
+
+class Repair(NamedTuple):
+    """What aligning a failed run with a good one blamed. With no `op`, it blamed nothing."""
+
+    failed: str
+    good: str
+    # delete, insert, relabel or repeat.
+    op: str = ""
+    action: str = ""
+    after: str = ""
+    # For a relabelling: the other action, or else the arguments that differed.
+    instead: str = ""
+    arguments: Words = ()
+    # Of the step: in the failed run, or for an insertion in the good one.
+    position: int = 0
+
+
 class Batch(NamedTuple):
     """What one refinement added to the evidence."""
 
@@ -67,6 +88,7 @@ class Batch(NamedTuple):
     removed: tuple[Element, ...] = ()
     # Tombstones: runs that no longer count and are not pending either; or, with False, that count again.
     withdrawn: tuple[tuple[str, bool], ...] = ()
+    repairs: tuple[Repair, ...] = ()
 
 
 class Evidence:
@@ -87,6 +109,7 @@ class Evidence:
         withdrawn = dict(pair for batch in self.batches for pair in batch.withdrawn)
         self.runs = {run_id: run for run_id, run in runs.items() if not withdrawn.get(run_id)}
         self.named = runs.keys() | withdrawn.keys()
+        self.repairs = [repair for batch in self.batches for repair in batch.repairs]
 
     def elements(self) -> set[Element]:
         """The nodes and edges that the refinements left in the graph."""
@@ -102,6 +125,7 @@ def write_batch(batch: Batch) -> bytes:
     lines += [{name: sorted(elements)} for name in ("added", "removed") if (elements := getattr(batch, name))]
     lines += [{"label": run_id, "success": success} for run_id, success in sorted(batch.labels)]
     lines += [{"tombstone": run_id, "withdrawn": state} for run_id, state in sorted(batch.withdrawn)]
+    lines += [{name: value for name, value in repair._asdict().items() if value} for repair in batch.repairs]
     lines += [_run_to_json(run) for run in batch.runs]
     return encode("".join(compact(line) + "\n" for line in lines))
 
@@ -130,7 +154,7 @@ def _step_to_json(step: StepDigest) -> Json:
 
 
 def read_batch(data: bytes, file: str) -> Batch:
-    generation, runs, labels, withdrawn = None, [], [], []
+    generation, runs, labels, withdrawn, repairs = None, [], [], [], []
     elements: dict[str, list[Element]] = {"added": [], "removed": []}
     for number, line in enumerate(data.splitlines(), 1):
         if not line.strip():
@@ -145,6 +169,8 @@ def read_batch(data: bytes, file: str) -> Batch:
                 labels.append((str(entry["label"]), _outcome(entry["success"])))
             elif "tombstone" in entry:
                 withdrawn.append((str(entry["tombstone"]), bool(entry["withdrawn"])))
+            elif "failed" in entry:
+                repairs.append(_repair_from_json(entry))
             elif "run" in entry:
                 runs.append(_run_from_json(entry))
             for name, found in elements.items():
@@ -153,8 +179,16 @@ def read_batch(data: bytes, file: str) -> Batch:
             raise ProcmemError(f"{file}:{number}: not an evidence record ({error}). Restore it from git.") from None
     if generation is None:
         raise ProcmemError(f"{file}:1: the evidence header is missing. Restore the file from git.")
-    return Batch(
-        generation, tuple(runs), tuple(labels), tuple(elements["added"]), tuple(elements["removed"]), tuple(withdrawn)
+    added, removed = map(tuple, elements.values())
+    return Batch(generation, tuple(runs), tuple(labels), added, removed, tuple(withdrawn), tuple(repairs))
+
+
+def _repair_from_json(entry: Json) -> Repair:
+    if entry.get("op", "delete") not in ("delete", "insert", "relabel", "repeat"):
+        raise ValueError("`op` is not known")
+    texts: Json = {name: str(entry[name]) for name in Repair._fields[:6] if name in entry}
+    return Repair(
+        **texts, arguments=tuple(map(str, entry.get("arguments", ()))), position=int(entry.get("position", 0))
     )
 
 

@@ -24,6 +24,8 @@ class Advice(SimpleNamespace):
     warnings: list[str]
     choices: list[str]
     """Those of the `choices` given to `advise` that the graph allows here, best first."""
+    risk: float | None
+    """From 0 to 1, how much the run so far looks like those that failed. None with too few labelled runs."""
 
     def __init__(
         self,
@@ -32,8 +34,11 @@ class Advice(SimpleNamespace):
         next: Sequence[str] = (),
         warnings: Sequence[str] = (),
         choices: Sequence[str] = (),
+        risk: float | None = None,
     ) -> None:
-        super().__init__(text=text, node=node, next=list(next), warnings=list(warnings), choices=list(choices))
+        super().__init__(
+            text=text, node=node, next=list(next), warnings=list(warnings), choices=list(choices), risk=risk
+        )
 
     def __str__(self) -> str:
         return self.text

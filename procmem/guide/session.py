@@ -5,11 +5,13 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from procmem.corrections import risk
+from procmem.corrections.advisor import Corrector
+from procmem.evidence import cues
 from procmem.guide.advice import Advice, fit
-from procmem.guide.loading import IndexLoader
+from procmem.guide.loading import Compiled, Loader
 from procmem.jsontext import Json
-from procmem.procedure.advisor import Advisor
-from procmem.procedure.index import Index
+from procmem.procedure.advisor import Advisor, Outlook, Remark
 from procmem.runs.record import Step, join_messages
 from procmem.store.project import Project
 from procmem.store.settings import Settings
@@ -27,17 +29,30 @@ class Guide:
         self.settings, self.warn = settings, warn
         self.control = 0 if project.is_on_trial else settings.guide_control
         self._project, self._name = project, name
-        self._loader = IndexLoader(project, name, warn)
+        self._loader = Loader(project, name, warn)
         self._models: dict[str, Guidance] = {}
 
-    def follow(self, task: str, run_id: str = "") -> "Session":
+    def follow(self, task: str, run_id: str = "", agent: str = "") -> "Session":
         """Start on a run. It keeps the graph as it is now, whatever is learned meanwhile."""
         try:
-            index, version = self._loader.load()
+            memory = self._loader.load()
         except Exception as error:
             self.warn(f"The graph {self._name} could not be loaded, so there is no advice: {error}")
-            index, version = Index.empty(), ""
-        return Session(self, index, task, version, run_id)
+            memory = Compiled.empty()
+        return Session(self, memory, task, run_id, agent)
+
+    def by_meaning(self, task: str, stored: Json) -> dict[str, float]:
+        """The likeness of each stored task to this one, if an embedding model is chosen and answers."""
+        if name := task and os.environ.get("PROCMEM_EMBED_MODEL"):
+            try:
+                from procmem.models.embeddings import Embedder
+
+                texts = [task[: cues.MAX_READ], *(" ".join(entry["words"]) for entry in stored.values())]
+                vectors = Embedder(name, self._project, self._name, self.settings).vectors(texts)
+                return dict(zip(stored, (vectors[1:] @ vectors[0]).tolist(), strict=True))
+            except Exception as error:
+                self.warn(f"Tasks are compared by their words alone. {error}")
+        return {}
 
     def guidance(self, model: str) -> "Guidance":
         from procmem.guide.guidance import Guidance
@@ -50,14 +65,17 @@ class Guide:
 class Session:
     """Takes text that is already redacted."""
 
-    def __init__(self, guide: Guide, index: Index, task: str, version: str, run_id: str) -> None:
-        self._version, self._run_id = version, run_id
+    def __init__(self, guide: Guide, memory: Compiled, task: str, run_id: str, agent: str) -> None:
+        self._memory, self._run_id = memory, run_id
         # A run's id is random, so it can also draw the lot for the control group.
         self._is_withheld = bool(run_id) and int(run_id[-8:], 16) / 2**32 < guide.control
         # The step that the advice for the coming step suggests, "" for none; None if none was asked for.
         self._suggested: str | None = None
-        self._guide, self._index, self._task = guide, index, task
-        self._advisor = Advisor(index, task, guide.settings.actions)
+        self._guide, self._task = guide, task
+        self._advisor = Advisor(memory.procedure, task, guide.settings.actions)
+        words, stored = self._advisor.situation.task, memory.corrections
+        self._corrector = Corrector(stored, words, lambda: guide.by_meaning(task, stored))
+        self._trail = memory.risk and risk.Trail(memory.risk, words, agent)
         self._steps: deque[Step] = deque(maxlen=_LAST_STEPS)
         self._heard = ""
 
@@ -67,14 +85,17 @@ class Session:
 
     def see(self, step: Step) -> Json | None:
         """Take in a step. If advice was asked for before it, say what became of that."""
-        action, suggested, self._suggested = self._advisor.see(step), self._suggested, None
+        digest, suggested, self._suggested = self._advisor.see(step), self._suggested, None
+        self._corrector.hear(digest.heard or ())
+        if self._trail:
+            self._trail.see(digest)
         self._steps.append(step._replace(heard=step.heard or self._heard))
         self._heard = ""
         if suggested is None:
             return None
-        followed = action == suggested if suggested else None
+        followed = digest.action == suggested if suggested else None
         return {
-            "version": self._version,
+            "version": self._memory.version,
             "control": self._guide.control,
             "withheld": self._is_withheld,
             "followed": followed,
@@ -90,6 +111,8 @@ class Session:
     ) -> Callable[[], Advice]:
         """Take stock of the run. The call returned gives the advice, and may be slow while the run goes on."""
         guide, outlook = self._guide, self._advisor.outlook(names_only=names_only, choices=choices)
+        danger = self._trail.risk() if self._trail else None
+        outlook = self._corrected(outlook, danger)
         tokens = guide.settings.guide_budget if budget is None else budget
         name = os.environ.get("PROCMEM_GUIDE_MODEL") if model is None else model
         steps = [*self._steps, Step("", heard=self._heard)]
@@ -98,13 +121,37 @@ class Session:
             worded = None
             if name and not self._is_withheld:
                 try:
-                    worded = guide.guidance(name).advise(self._index, outlook, self._task, steps, tokens, self._run_id)
+                    worded = guide.guidance(name).advise(
+                        self._memory.procedure, outlook, self._task, steps, tokens, self._run_id
+                    )
                 except Exception as error:
                     guide.warn(f"The default advice is used instead of the model's. {error}")
             advice = worded or Advice(
                 fit(outlook.remarks, tokens), outlook.node, outlook.next, outlook.warnings, outlook.choices
             )
+            advice.risk = danger
             self._suggested = next((action for action in advice.next[:1] if action in advice.text), "")
             return Advice() if self._is_withheld else advice
 
         return answer
+
+    def _corrected(self, outlook: Outlook, danger: float | None) -> Outlook:
+        """The procedure's outlook, with what the corrections and the risk have to add."""
+        situation, model = self._advisor.situation, self._memory.risk
+        self._corrector.hear(situation.heard)
+        due = self._corrector.due(situation, outlook.next[: 1 if outlook.is_command else 2])
+        at_risk = [risk.WARNING] if model and danger and situation.done and model.is_high(danger) else []
+        added = [Remark(2 + 3 * n, text) for n, text in enumerate(due[:2])]
+        if not outlook.is_command:
+            added += [Remark(4, text) for text in self._corrector.briefing(situation) if text not in due[:2]]
+            added += [Remark(4, text) for text in at_risk]
+
+        def is_new(text: str) -> bool:
+            # A general correction is also a pitfall in the procedure graph.
+            return not any(correction.startswith(text.removeprefix("Watch out: ")) for correction in due[:2])
+
+        remarks = [remark for remark in outlook.remarks if is_new(remark.text)]
+        return outlook._replace(
+            warnings=[*filter(is_new, outlook.warnings), *due[:3], *at_risk],
+            remarks=added + remarks if outlook.is_command else remarks + added,
+        )

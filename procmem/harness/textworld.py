@@ -12,11 +12,15 @@ class Game:
 
     def __init__(self, engine: Any, name: str, parameters: str, fold: str, seed: int) -> None:
         self._engine = engine
-        opening, self._state = engine.reset(seed=seed, gameFold=fold, gameName=name, gameParams=parameters)
-        self._opening: str = opening
+        self._which = {"seed": seed, "gameFold": fold, "gameName": name, "gameParams": parameters}
+        self.restart()
         self.task: str = self._state["taskDescription"]
         # All seeds of a game state the same task.
         self.task_id: str | None = f"{name}-{seed}"
+
+    def restart(self) -> None:
+        opening, self._state = self._engine.reset(**self._which)
+        self._opening: str = opening
 
     def observe(self) -> str:
         return self._opening.strip()

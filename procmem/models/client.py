@@ -3,8 +3,9 @@
 import os
 import threading
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from procmem.errors import ProcmemError
@@ -60,31 +61,35 @@ class Model:
 
     def ask(self, prompt: str, max_tokens: int, schema: object = None, *, run: str = "") -> str:
         """With `schema`, JSON of that form is asked for."""
-        self._spending.require_room()
-        litellm = _litellm()
         request: dict[str, Any] = {
-            "model": self.name,
             "messages": [{"role": "user", "content": redact(prompt)}],
             "max_tokens": max_tokens,
             "temperature": 0,
-            "timeout": self._timeout,
-            "num_retries": 0,
-            "drop_params": True,
         }
         if schema:
             request["response_format"] = {
                 "type": "json_schema",
                 "json_schema": {"name": "reply", "schema": schema},
             }
+        return redact(self._call("completion", request, lambda reply: reply.choices[0].message.content or "", run))
+
+    def embed(self, texts: Sequence[str]) -> Any:
+        """A vector for each text."""
+        return self._call("embedding", {"input": [*map(redact, texts)]}, lambda r: [e["embedding"] for e in r.data], "")
+
+    def _call(self, kind: str, request: dict[str, Any], read: Callable[[Any], Any], run: str) -> Any:
+        self._spending.require_room()
+        litellm = _litellm()
+        request = request | {"model": self.name, "timeout": self._timeout, "num_retries": 0, "drop_params": True}
         started = time.monotonic()
         try:
-            response = self._within_deadline(request)
-            choice = response.choices[0]
+            response = self._within_deadline(partial(getattr(litellm, kind), **request))
+            answer = read(response)
         except Exception as error:  # litellm's errors have no one base class.
             self._record(started, run=run, failed=True)
             reason = f"no reply in {self._timeout:g} s" if isinstance(error, TimeoutError) else redact(str(error))[:300]
-            kind = TooLong if isinstance(error, litellm.ContextWindowExceededError) else ProcmemError
-            raise kind(f"The model {self.name} failed: {reason}") from None
+            failure = TooLong if isinstance(error, litellm.ContextWindowExceededError) else ProcmemError
+            raise failure(f"The model {self.name} failed: {reason}") from None
         usage = getattr(response, "usage", None)
         self._record(
             started,
@@ -93,16 +98,16 @@ class Model:
             output_tokens=getattr(usage, "completion_tokens", 0) or 0,
             cost=response._hidden_params.get("response_cost"),
         )
-        return redact(choice.message.content or "")
+        return answer
 
-    def _within_deadline(self, request: dict[str, Any]) -> Any:
+    def _within_deadline(self, request: Callable[[], Any]) -> Any:
         # litellm's own time-out is per read, so a reply that trickles in could outlast it. A daemon thread,
         # unlike an executor's, does not hold up the exit of the process.
         future: Future[Any] = Future()
 
         def call() -> None:
             try:
-                future.set_result(_litellm().completion(**request))
+                future.set_result(request())
             except Exception as error:
                 future.set_exception(error)
 

@@ -41,6 +41,8 @@ class Outlook(NamedTuple):
     remarks: list[Remark]
     # Those of the choices on offer that the graph allows, best first.
     choices: Sequence[str] = ()
+    # Whether the advice names a whole text command, as its last remark.
+    is_command: bool = False
 
 
 class Advisor:
@@ -62,13 +64,16 @@ class Advisor:
         advisor._failure = None if situation.error is None else StepDigest(situation.last, error=situation.error)
         return advisor
 
+    @property
+    def situation(self) -> Situation:
+        return self._situation.hearing(self._tracker.heard, self._tracker.unused() or self._situation.unused)
+
     def hear(self, message: str) -> None:
         self._tracker.hear(message)
         # Doing a thing again because the user asked again is no circle.
         self._recent.clear()
 
-    def see(self, step: Step) -> str:
-        """Take in a step, and give its action."""
+    def see(self, step: Step) -> StepDigest:
         if step.heard:
             self.hear(step.heard)
         name, node = self._node(step)
@@ -80,11 +85,11 @@ class Advisor:
         if node:
             self._visits[node] += 1
             self._situation = self._situation.after(digest)
-        return digest.action
+        return digest
 
     def outlook(self, *, names_only: bool = False, choices: Sequence[str] | None = None) -> Outlook:
         """With `names_only`, only the names of the last actions are known, and not whether the user has spoken."""
-        situation = self._situation.hearing(self._tracker.heard, self._tracker.unused() or self._situation.unused)
+        situation = self.situation
         options = self.index.options(situation.last)
         offered = {choice: self._node(Step(choice))[1] for choice in choices or ()}
         possible = {option.action for option in options} - {END} if choices is None else set(offered.values())
@@ -146,7 +151,9 @@ class Advisor:
             lead = "Best next action" if option.backing not in ("once", "untried") else "Unproven next action"
             remarks.append(Remark(1, f"{lead}: `{choice}`.", leads=True))
         actions = list(dict.fromkeys(option.action for _, _, option in scored))
-        return Outlook(situation.last if ranked else None, actions, urgent, remarks, [entry[1] for entry in scored])
+        return Outlook(
+            situation.last if ranked else None, actions, urgent, remarks, [entry[1] for entry in scored], True
+        )
 
     def _suggestion(
         self, situation: Situation, ranked: list[tuple[Option, float]], *, may_be_done: bool

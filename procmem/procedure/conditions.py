@@ -20,15 +20,6 @@ _TO_KEEP = 0.5
 # A second clause must be this strong beside the first: "or" makes a condition only as good as its weakest.
 _RIVAL = 0.8
 _MANY_TASKS, _GENERAL_TASKS = 10, 4
-# Words of the conversation itself. They predict well, and tell a reader nothing.
-_SMALL_TALK = frozenset(
-    """able actually few made many
-    after again ahead already anything appreciate assist assistance before being believe both
-    check confirm currently don else everything give go good got great help hope hoping how however just
-    know let like look looking looks make might more much need no not now okay ok one only other out
-    possible really recently right see since sounds still sure take than then think though through time try
-    trying understand up use very want wanted way well what when where which while who why id yes""".split()
-)
 
 
 class _Record(NamedTuple):
@@ -123,7 +114,7 @@ def _bar(clause: str, target: str, record: _Record) -> float:
         if clause.endswith("unused") and target != record.source:
             return math.inf
         return _Z_RELATED if words & (takes - {"id"} or takes) else math.inf
-    if cue in _SMALL_TALK:
+    if cue in cues.SMALL_TALK:
         return math.inf
     others = [stems(cues.name_words(other)) for other in {record.source, *record.taken} if other != target]
     # "cancel" tells cancel_reservation from get_reservation, and "reservation" does not.

@@ -1,7 +1,7 @@
 """The statistical proposer: the edits that bring a graph into line with its evidence."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from procmem.evidence.summary import counted, track_record
 from procmem.evidence.tally import Tally
@@ -47,10 +47,17 @@ def propose_shape(graph: Graph, tally: Tally, allowed: Callable[[Edit], bool], m
     return edits
 
 
-def propose_text(graph: Graph, tally: Tally) -> list[Edit]:
-    """Descriptions, conditions, guidance and pitfalls. Text that a person or a model wrote is left alone."""
+def propose_text(graph: Graph, tally: Tally, warnings: Iterable[tuple[str, str, str]] = ()) -> list[Edit]:
+    """Descriptions, conditions, guidance and pitfalls. Text that a person or a model wrote is left alone.
+
+    `warnings` are further pitfalls, each after the ends of its transition.
+    """
     routes, conditions, habits = _routes(graph), Conditions(tally), Habits(tally)
     pitfalls, reasons = _pitfalls(graph, tally, routes)
+    for source, target, text in warnings:
+        for edge in routes.get((source, target), [])[-1:]:
+            pitfalls[edge].append(text)
+            reasons[edge].append("several tasks need this correction")
     edits: list[Edit] = []
     for node in sorted(filter(graph.is_action, graph.nodes)):
         attributes = graph.nodes[node]

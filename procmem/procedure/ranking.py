@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from procmem.evidence import cues
 from procmem.evidence.situation import Situation
+from procmem.models.similarity import stem
 
 # Added to a transition's mass before its logarithm is taken, so that a rare one can still win on cues.
 SMOOTHING = 1.0
@@ -38,8 +39,7 @@ class Weights(NamedTuple):
 
 
 def stems(words: Sequence[str]) -> frozenset[str]:
-    """Five letters are enough to match `cancel` with `cancellation`."""
-    return frozenset(part.removesuffix("s")[:5] for word in words for part in word.replace("=", "_").split("_"))
+    return frozenset(stem(part) for word in words for part in word.replace("=", "_").split("_"))
 
 
 @lru_cache(maxsize=4096)

@@ -1,14 +1,10 @@
 """Fits the value of a text command: a ridge regression of the reward that came soon after it."""
 
-from collections import Counter
-from itertools import chain
-
-import numpy as np
-
 from procmem.evidence.commands import Command
 from procmem.evidence.records import Digest
 from procmem.evidence.situation import situations
 from procmem.evidence.tally import SAMPLE_STEPS, Tally
+from procmem.models.regression import ridge
 from procmem.procedure.commands import features
 
 # Chosen on training seeds of the closed loop.
@@ -16,10 +12,6 @@ DISCOUNT = 0.8
 RIDGE = 10.0
 # Doing nothing loses as surely as a blunder does. At full weight, penalties teach an agent never to try.
 PENALTY_SHARE = 0.1
-_ROUNDS = 60
-_NEGLIGIBLE = 0.0005
-
-Vector = np.typing.NDArray[np.float64]
 
 
 def fit_values(tally: Tally) -> dict[str, float]:
@@ -32,28 +24,8 @@ def fit_values(tally: Tally) -> dict[str, float]:
                 for situation, step in situations(run)
             ]
             returns += _returns(run, tally.run_worth(run))
-    seen = Counter(chain.from_iterable(rows))
-    numbers = {feature: n for n, feature in enumerate(sorted(f for f, count in seen.items() if count > 1))}
-    if not numbers or not any(returns):
-        return {}
-    row, column = np.array([(n, numbers[f]) for n, found in enumerate(rows) for f in found if f in numbers]).T
-    target = np.array(returns) / max(map(abs, returns))
-
-    def back(misses: Vector) -> Vector:
-        return np.bincount(column, misses[row], len(numbers)).astype(float)
-
-    # Conjugate gradients on the normal equations, which never forms their matrix.
-    weights, residual = np.zeros(len(numbers)), back(target)
-    direction = residual
-    for _ in range(_ROUNDS):
-        if (size := residual @ residual) < 1e-12:
-            break
-        image = back(np.bincount(row, direction[column], len(rows)).astype(float)) + RIDGE * direction
-        stride = size / (direction @ image)
-        weights, residual = weights + stride * direction, residual - stride * image
-        direction = residual + (residual @ residual) / size * direction
-    rounded: list[float] = weights.round(4).tolist()
-    return {feature: weight for feature, weight in zip(numbers, rounded, strict=True) if abs(weight) > _NEGLIGIBLE}
+    scale = max(map(abs, returns), default=0.0)
+    return ridge([dict.fromkeys(row, 1.0) for row in rows], [r / scale for r in returns], RIDGE) if scale else {}
 
 
 def _returns(run: Digest, worth: float) -> list[float]:

@@ -1,32 +1,34 @@
 """A refinement in the making: the graph as the proposals and the gate have left it so far."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
 from procmem.errors import ProcmemError
 from procmem.evidence.privacy import Vocabulary
-from procmem.evidence.records import Batch, Evidence, batch_name, write_batch
+from procmem.evidence.records import Batch, Evidence
 from procmem.evidence.tally import Tally
 from procmem.graph.edits import REMOVALS, Edit, aimed, apply, without_strays
-from procmem.graph.model import Graph, with_skeleton
+from procmem.graph.model import with_skeleton
 from procmem.graph.variants import Variant
 from procmem.models.client import Model
 from procmem.models.spending import CapReached
 from procmem.procedure.proposer import propose_shape, propose_text
 from procmem.refine.contradiction import CONTRADICTION, contradicts_a_person
+from procmem.refine.correcting import Correcting
 from procmem.refine.critic import Critic
 from procmem.refine.critique import objections
 from procmem.refine.gate import Rejection, Verdict, judge, sound
 from procmem.refine.intake import Studier
+from procmem.refine.ledger import new_files
 from procmem.refine.oversight import Reviewer, review
 from procmem.refine.proposal import Proposal
-from procmem.refine.rejections import Rejections, additions, deleted_by_a_person, elements
+from procmem.refine.rejections import Rejections, additions, deleted_by_a_person, elements, support_in
 from procmem.refine.replay import Replay
 from procmem.refine.request import build_request
 from procmem.runs.record import Run
-from procmem.store.project import evidence_folder, graph_file, rejected_folder
+from procmem.store.project import graph_file
 from procmem.store.runlog import RunLog
 from procmem.store.settings import Settings
 from procmem.store.snapshot import Snapshot
@@ -48,6 +50,7 @@ class Draft:
         self.evidence = Evidence([*base.evidence.batches, self._batch])
         # With its file gone the graph starts afresh; nobody rejected all that was in it.
         self.variants = deleted_by_a_person(self.graph, base.evidence) if base.graph_data is not None else []
+        self.corrections = Correcting(base, self.evidence.runs)
         self.accepted: list[Edit] = []
         self.skipped: list[tuple[Edit, Variant]] = []
         self.remarks: dict[str, str] = {}
@@ -68,7 +71,7 @@ class Draft:
 
     @cached_property
     def _rejections(self) -> Rejections:
-        return Rejections([*self.base.variants.values(), *self.variants], self.tally)
+        return Rejections([*self.base.variants.values(), *self.variants], support_in(self.tally))
 
     @cached_property
     def _raw(self) -> tuple[list[Run], Vocabulary]:
@@ -87,9 +90,16 @@ class Draft:
             del self._rejections
             edits = self._shape()
         self._judge(edits)
+        news = [*(run.id for run in self.intake.runs), *(run for run, _ in self.intake.labels)]
+        self.corrections.align({self.evidence.runs[run].task for run in news}, self._log.get)
+        self.corrections.learn(self.graph, self._objections)
+        # A step that was left out is no pitfall of taking it.
+        warnings = [
+            (one.usual_place, one.action, text) for one, text in self.corrections.general() if one.op != "insert"
+        ]
         # Replay cannot judge wording, and generated text does not change the ranking. But a text that quotes
         # a tool's words is worth a critic's look.
-        texts = list(filter(self._is_allowed, propose_text(self.graph, self.tally)))
+        texts = list(filter(self._is_allowed, propose_text(self.graph, self.tally, warnings)))
         refused = self._refused_by_model([edit for edit in texts if any('"' in text for text in edit.texts.values())])
         for edit in texts:
             if edit.signature not in refused:
@@ -116,15 +126,22 @@ class Draft:
                 self.accepted.append(Edit("remove_node", node, why="only rejected transitions led through it"))
                 self.graph = apply(self.accepted[-1], self.graph)
 
-    def _refused_by_model(self, edits: list[Edit]) -> Collection[str]:
+    def _objections(self, edits: list[Edit]) -> dict[str, str]:
+        """The critic model's, by signature."""
         # Unless the critic answers, a model's edits are dropped. What was learned from runs needs no model.
         found = {edit.signature: "" for edit in edits if edit.origin == "model"}
         with self.within_the_cap("The critic model was left out, and so were any edits by a model"):
             found = objections(self._critic_model, edits, self.graph, self.tally) if self._critic_model else {}
+        return {
+            signature: reason and f"a model objected: {Critic(self.graph, self.tally, *self._raw).harmless(reason)}"
+            for signature, reason in found.items()
+        }
+
+    def _refused_by_model(self, edits: list[Edit]) -> Collection[str]:
+        found = self._objections(edits)
         for edit in edits:
             if reason := found.get(edit.signature):
-                harmless = Critic(self.graph, self.tally, *self._raw).harmless(reason)
-                self._reject(Rejection(edit, "critic", f"a model objected: {harmless}"))
+                self._reject(Rejection(edit, "critic", reason))
         return found
 
     @contextmanager
@@ -138,7 +155,8 @@ class Draft:
 
     def discard(self, reason: str = "") -> None:
         """Drop all the edits; with a reason, as one rejected variant. The evidence stays."""
-        self.variants += [self._rejections.variant("gate", reason, self.folded())] if reason else []
+        self.variants += [self._rejections.variant("gate", reason, self.folded())] if reason and self.accepted else []
+        self.corrections.discard(reason)
         self.graph, self.accepted = self.start, []
 
     def evidence_files(self) -> dict[str, bytes]:
@@ -151,7 +169,8 @@ class Draft:
         shown = [run for run in self.tally.runs if run.task not in self.replay.tasks]
         variants = [variant for variant in (*self.variants, *self.base.variants.values()) if variant.edits]
         raw = {run.id: run for run in runs}
-        return build_request(self.graph, self.tally, shown, raw, vocabulary, variants, budget)
+        corrections = [text for _, text in self.corrections.general(1, without=self.replay.tasks)]
+        return build_request(self.graph, self.tally, shown, raw, vocabulary, variants, corrections, budget)
 
     def consider(self, proposal: Proposal) -> None:
         """Put a model's or a person's edits before the critic and the gate."""
@@ -193,6 +212,7 @@ class Draft:
         """Let a person turn down or reword each accepted edit."""
         kept, refusals = review(self.folded(), self.accepted, self.start, reviewer)
         self.variants += [self._rejections.variant("person", reason, edits) for reason, edits in refusals]
+        self.corrections.review(reviewer)
         verdict = Verdict(self.start)
         self.accepted = sound(self.start, kept, verdict)
         self.graph = verdict.graph
@@ -215,10 +235,19 @@ class Draft:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.intake.runs or self.intake.labels or self.variants or self.graph != self.start)
+        return not (
+            self.intake.runs
+            or self.intake.labels
+            or self.variants
+            or self.graph != self.start
+            or self.corrections.files()
+        )
 
     def files(self) -> dict[str, bytes]:
-        return new_files(self.base, self.graph, self._batch, [*self.variants, *self._removals()])
+        return (
+            new_files(self.base, self.graph, self._batch, [*self.variants, *self._removals()])
+            | self.corrections.files()
+        )
 
     def _removals(self) -> Iterator[Variant]:
         """What a person or a model removed, kept as rejected so that the statistics do not put it straight back."""
@@ -229,14 +258,3 @@ class Draft:
                 by, who = ("person", "a person") if edit.origin == "human" else ("gate", "a model")
                 for edits in additions(elements(before) - elements(graph)):
                     yield self._rejections.variant(by, f"{who} had it removed: {edit.why or 'no reason given'}", edits)
-
-
-def new_files(base: Snapshot, graph: Graph, batch: Batch, variants: Iterable[Variant]) -> dict[str, bytes]:
-    """The files that go with a changed graph: the evidence, and one for each rejected variant."""
-    before, after = base.evidence.elements(), elements(graph)
-    batch = batch._replace(added=tuple(after - before), removed=tuple(before - after))
-    files = {f"{rejected_folder(base.name)}/{variant.file_name}": variant.write() for variant in variants}
-    if batch != Batch(batch.generation):
-        data = write_batch(batch)
-        files[f"{evidence_folder(base.name)}/{batch_name(data)}"] = data
-    return files

@@ -65,6 +65,7 @@ def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
         ),
         *section("New steps", [f"{edit.subject}: {edit.why}" for edit in learned if edit.op == "add_node"]),
         *section("New transitions", [f"{edit.subject}: {edit.why}" for edit in learned if edit.op == "add_edge"]),
+        *section("New corrections", [f"{edit.subject}: {edit.why}" for edit in draft.corrections.new]),
         *section("Pruned", [f"{e.subject}: {e.why}{_whose(draft, e)}" for e in learned if e.op in REMOVALS]),
         *section(
             "Reworded",
@@ -74,7 +75,7 @@ def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
             "Rejected",
             [
                 f"{v.edits[0]}{f' and {len(v.edits) - 1} more' if v.edits[1:] else ''}: {v.reason} ({v.by})"
-                for v in draft.variants
+                for v in (*draft.variants, *draft.corrections.variants)
             ],
         ),
         *section(
@@ -101,6 +102,7 @@ def _subject(draft: Draft) -> str:
         ("transition", start.edges.keys(), graph.edges.keys()),
     ):
         changes += [f"{sign}{counted(len(some), noun)}" for sign, some in (("+", new - old), ("-", old - new)) if some]
+    changes += [f"+{counted(len(draft.corrections.new), 'correction')}"] if draft.corrections.new else []
     if not changes:
         unchanged = (
             f"{counted(sum(len(v.edits) for v in draft.variants), 'edit')} rejected"

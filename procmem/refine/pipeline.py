@@ -62,7 +62,7 @@ def refine(
             draft.review(reviewer)
         if dry_run:
             draft.notes += _estimates(draft, refiner, critic_model, rollout, settings.refine_budget)
-        elif rollout and draft.accepted:
+        elif rollout and (draft.accepted or draft.corrections.accepted):
             _roll_out(rollout, draft)
         made = [call for used in (refiner, critic_model, rollout) if used for call in used.calls]
         has_news = not draft.is_empty or made or draft.skipped or draft.faults or draft.notes
@@ -73,6 +73,7 @@ def refine(
         graph=name,
         runs=len(draft.intake.runs),
         accepted=[edit.to_json() for edit in draft.folded()],
+        corrections=[edit.to_json() for edit in draft.corrections.new],
         rejected=[edit.to_json() | {"by": variant.by, "reason": variant.reason} for edit, variant in turned_down],
         commit=landed,
         message=message,
@@ -92,7 +93,8 @@ def _roll_out(rollout: Rollout, draft: Draft) -> None:
     # The new evidence is committed either way, so both sides have it and only the edits differ.
     files, file = draft.base.files | draft.evidence_files(), graph_file(draft.base.name)
     try:
-        passed, figures = rollout.compare(*(files | {file: write_graph(g)} for g in (draft.start, draft.graph)))
+        candidate = files | draft.corrections.files() | {file: write_graph(draft.graph)}
+        passed, figures = rollout.compare(files | {file: write_graph(draft.start)}, candidate)
     except CapReached as error:
         draft.notes.append(f"The rollouts were cut short, so the edits were neither made nor rejected. {error}")
         draft.discard()

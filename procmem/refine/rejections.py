@@ -1,6 +1,6 @@
 """What has been turned down before, and when it may be proposed again."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from procmem.evidence.records import Element, Evidence
 from procmem.evidence.tally import Tally
@@ -15,23 +15,19 @@ NEW_EVIDENCE = 0.25
 
 
 class Rejections:
-    def __init__(self, variants: Iterable[Variant], tally: Tally) -> None:
-        self._tally = tally
+    def __init__(self, variants: Iterable[Variant], support: Callable[[Edit], int]) -> None:
+        """`support` says how many runs speak for an edit."""
+        self._support = support
         self._variants: dict[str, list[tuple[Variant, int]]] = {}
         turned_down: dict[str | EdgeId, Edit] = {}
         for variant in variants:
-            for edit, support in variant.supported():
+            for edit, count in variant.supported():
                 # The critic objects to words, so other words deserve a hearing. The rest object to the thing.
                 key = edit.signature if variant.by == "critic" else _whatever_its_text(edit)
-                self._variants.setdefault(key, []).append((variant, support))
+                self._variants.setdefault(key, []).append((variant, count))
                 if variant.by in ("person", "revert") and edit.op.startswith("add"):
                     turned_down[edit.subject] = edit
         self._persons_additions = list(turned_down.values())
-
-    def support(self, edit: Edit) -> int:
-        """How many runs speak for an edit."""
-        count = self._tally.record(edit.subject)
-        return count.bad if edit.op in REMOVALS else count.good if edit.op.startswith("add") else count.runs
 
     def standing_against(self, edit: Edit) -> Variant | None:
         for key in (edit.signature, _whatever_its_text(edit)):
@@ -48,7 +44,7 @@ class Rejections:
         # What the critic refuses a model, the evidence itself may still call for.
         if variant.by == "critic" and edit.origin != variant.edits[0].origin:
             return False
-        return self.support(edit) <= support * (1 + NEW_EVIDENCE)
+        return self._support(edit) <= support * (1 + NEW_EVIDENCE)
 
     def brought_back(self, graph: Graph) -> Iterator[tuple[Edit, Variant]]:
         """The generated nodes and edges of a graph that a person has turned down."""
@@ -59,7 +55,15 @@ class Rejections:
                 yield edit, variant
 
     def variant(self, by: str, reason: str, edits: Sequence[Edit]) -> Variant:
-        return Variant(by, reason, tuple(edits), tuple(map(self.support, edits)))
+        return Variant(by, reason, tuple(edits), tuple(map(self._support, edits)))
+
+
+def support_in(tally: Tally) -> Callable[[Edit], int]:
+    def support(edit: Edit) -> int:
+        count = tally.record(edit.subject)
+        return count.bad if edit.op in REMOVALS else count.good if edit.op.startswith("add") else count.runs
+
+    return support
 
 
 def _whatever_its_text(edit: Edit) -> str:

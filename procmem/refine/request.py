@@ -17,7 +17,7 @@ from procmem.models import tokens
 from procmem.runs.record import Run, outcome_word
 from procmem.runs.redaction import redact
 
-_GRAPH_SHARE, _REJECTED_SHARE = 0.4, 0.12
+_GRAPH_SHARE, _REJECTED_SHARE, _CORRECTIONS_SHARE = 0.4, 0.12, 0.08
 _MAX_STEPS = 24
 
 
@@ -28,6 +28,7 @@ def build_request(
     raw: Mapping[str, Run],
     vocabulary: Vocabulary,
     variants: Iterable[Variant],
+    corrections: Iterable[str],
     budget: int,
 ) -> str:
     """`shown` are the runs that the proposer may see. Where `raw` has one, its masked text is quoted too."""
@@ -42,6 +43,7 @@ def build_request(
     parts = {
         "graph": _within(_graph_lines(graph, tally), int(left * _GRAPH_SHARE)),
         "rejected": _within(rejected, int(left * _REJECTED_SHARE)),
+        "corrections": _within((f"- {text}" for text in corrections), int(left * _CORRECTIONS_SHARE)),
     }
     left -= sum(map(tokens.estimate, parts.values()))
     quoted = (_quoted(run, raw.get(run.id), vocabulary, left // 2 - 2) for run in _contrasted(shown))

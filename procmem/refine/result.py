@@ -14,6 +14,8 @@ class Refinement:
     """Edits, in the form of proposal.schema.json."""
     rejected: list[Json] = field(default_factory=list)
     """Edits, each with who turned it down (`by`) and the `reason`."""
+    corrections: list[Json] = field(default_factory=list)
+    """The corrections that were added, each with its `id` and `description`."""
     commit: str | None = None
     message: str = ""
     """The commit message; empty where there was nothing to do."""

@@ -11,9 +11,10 @@ from procmem.graph.edits import OPS, DoesNotApply, Edit, apply, without_strays
 from procmem.graph.merge import merge_deliberate, with_deletions
 from procmem.graph.model import Graph, with_skeleton
 from procmem.graph.variants import Variant
-from procmem.refine.draft import new_files
+from procmem.refine.correcting import Correcting
+from procmem.refine.ledger import new_files
 from procmem.refine.message import inert, section
-from procmem.refine.rejections import Rejections, deleted_by_a_person
+from procmem.refine.rejections import Rejections, deleted_by_a_person, support_in
 from procmem.refine.result import Refinement
 from procmem.runs.redaction import redact
 from procmem.store import history
@@ -37,7 +38,7 @@ def revert(project: Project, name: str, revision: str | None, reason: str, *, dr
             raise ProcmemError(f"{what} in {name} to revert. `git log -- {FOLDER}` lists the commits.")
         why = redact(reason) or "no reason given"
         edits = edits_between(graph, base.graph)
-        rejections = Rejections((), base.tally)
+        rejections = Rejections((), support_in(base.tally))
         variant = replace(rejections.variant("revert", why, edits), runs=tuple(sorted(runs)))
         batch = Batch(base.evidence.generation + 1, withdrawn=tuple((run, True) for run in runs))
         variants = [*deleted_by_a_person(base.graph, base.evidence), *([variant] if edits else [])]
@@ -48,7 +49,10 @@ def revert(project: Project, name: str, revision: str | None, reason: str, *, dr
             f"Evidence: {counted(len(runs), 'run')} withdrawn. They will not be learned again.",
         ]
         message = "\n\n".join(paragraphs) + "\n"
-        landed = None if dry_run else destination.land(graph, new_files(base, graph, batch, variants), message)
+        corrections = Correcting(base, {run: digest for run, digest in base.evidence.runs.items() if run not in runs})
+        corrections.learn(graph)
+        files = new_files(base, graph, batch, variants) | corrections.files()
+        landed = None if dry_run else destination.land(graph, files, message)
     rejected = [edit.to_json() | {"by": "revert", "reason": why} for edit in edits]
     return Refinement(graph=name, rejected=rejected, commit=landed, message=message)
 
@@ -138,7 +142,7 @@ def restore(project: Project, name: str, ids: Sequence[str]) -> Refinement:
         found = find_variants(base, ids)
         variants = list(found.values())
         graph = with_variants(base.graph, variants)
-        if stranded := sorted(graph.stranded() - base.graph.stranded()):
+        if graph.is_procedure and (stranded := sorted(graph.stranded() - base.graph.stranded())):
             raise ProcmemError(
                 f"That would cut {stranded[0]} off from START or END. Name the variants that go with it."
             )

@@ -8,7 +8,7 @@ from procmem.graph.reader import read_graph
 from procmem.review.report import Report
 from procmem.store import history
 from procmem.store.git import Git
-from procmem.store.project import Project
+from procmem.store.project import PARTS, Project
 from procmem.store.snapshot import Snapshot
 from procmem.store.validation import read_graph_file
 
@@ -52,7 +52,7 @@ def _between_revisions(project: Project, sides: Sequence[str], only: str | None)
         old = Snapshot.of_commit(git, trees[0], name)
         new = Snapshot.of_commit(git, trees[1], name) if len(trees) == 2 else Snapshot.of_work_tree(project, name)
         if old.files != new.files:
-            reports.append(Report.between(old, new))
+            reports += [Report.between(old, new), *(Report.between(old.part(kind), new.part(kind)) for kind in PARTS)]
     return reports
 
 

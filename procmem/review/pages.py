@@ -44,7 +44,7 @@ def _asset(name: str) -> str:
     return (Path(__file__).parent / "assets" / name).read_text("utf-8")
 
 
-def _page(title: str, body: str, script: str = "") -> str:
+def page(title: str, body: str, script: str = "") -> str:
     # Only our own script may run, and nothing may be fetched, should some text ever get out as markup.
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     fields = {"title": escape(one_line(title)), "body": body, "script": script, "digest": digest}
@@ -70,7 +70,7 @@ def reports_page(reports: Sequence[Report]) -> str:
             parts.append(f"<figure>{svg(picture)}<figcaption>{LEGEND}{more}</figcaption></figure>")
         for section in sections(report):
             parts += [f"<h2>{section.title}</h2><ul>", *(f"<li>{_item(item)}</li>" for item in section.items), "</ul>"]
-    return _page("Memory changes", f"<article>{''.join(parts)}</article>")
+    return page("Memory changes", f"<article>{''.join(parts)}</article>")
 
 
 def graph_page(
@@ -111,7 +111,7 @@ def graph_page(
         rejected="".join(rejected) or "<li><small>None.</small></li>",
         data=json.dumps(data).replace("<", "\\u003c"),
     )
-    return _page(f"{name} · procmem", body, _asset("graph.js"))
+    return page(f"{name} · procmem", body, _asset("graph.js"))
 
 
 def _rejected(variant: Variant, nodes: dict[str, int]) -> str:

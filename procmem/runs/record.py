@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from procmem.jsontext import Json, content_hash
 
+# The `agent` of a run that shows how its task ought to be done.
+EXPERT = "expert"
 _RUN_ID = re.compile(r"run-[0-9a-f]{16}")
 
 

@@ -18,7 +18,7 @@ from procmem.graph.writer import write_graph
 from procmem.jsontext import Json, compact, content_hash, encode
 from procmem.store.files import read_if_there, write_atomically
 from procmem.store.git import Git
-from procmem.store.project import Project, evidence_folder, graph_file
+from procmem.store.project import PARTS, Project, evidence_folder, graph_file, part_name
 from procmem.store.setup import ATTRIBUTES_FILE, with_attributes
 from procmem.store.snapshot import Snapshot
 
@@ -57,6 +57,7 @@ class Destination:
         dry_run: bool = False,
     ) -> None:
         self._project, self._name, self._git = project, name, Git(project.root)
+        self._graph_files = [graph_file(name), *(graph_file(part_name(name, kind)) for kind in PARTS)]
         self.ref: str | None = None
         self._old: str | None = None
         self._parent: str | None = None
@@ -123,7 +124,7 @@ class Destination:
         if self._in_place:
             for file, data in changes.items():
                 before = read_if_there(self._project.memory_path(file))
-                after = self._carried(file, data, before, graph)
+                after = self._carried(file, data, before)
                 journal["files"][file] = [
                     _fingerprint(before),
                     None if after is None else base64.b64encode(after).decode(),
@@ -134,8 +135,8 @@ class Destination:
             journal["commit"] = git.make_commit(self._parent, ids, encode(message))
             self._require_room()
             if self._in_place:
-                for file in ids.keys() & {path, ATTRIBUTES_FILE}:
-                    ids[file] = git.store(self._carried(file, changes[file], git.staged(file), graph) or b"")
+                for file in ids.keys() & {*self._graph_files, ATTRIBUTES_FILE}:
+                    ids[file] = git.store(self._carried(file, changes[file], git.staged(file)) or b"")
                 journal["index"] = ids
         if self._in_place:
             write_atomically(journal_path(self._project), encode(compact(journal)), durable=True)
@@ -164,18 +165,18 @@ class Destination:
         batches = {file: read_batch(data, file) for file, data in strays.items()}
         return {file: strays[file] for file, b in batches.items() if b.runs and all(r.id in known.runs for r in b.runs)}
 
-    def _carried(self, file: str, ours: bytes | None, theirs: bytes | None, graph: Graph) -> bytes | None:
+    def _carried(self, file: str, ours: bytes | None, theirs: bytes | None) -> bytes | None:
         """Our change to a file, made to the user's own copy of it in the index or the work tree."""
         if file == ATTRIBUTES_FILE:
             return with_attributes(theirs)
-        if file != graph_file(self._name) or theirs == self.base.graph_data:
+        old = self.base.files.get(file)
+        if file not in self._graph_files or theirs == old:
             return ours
         if theirs is None:
-            if self._is_committed:
+            if self._is_committed and old is not None:
                 raise ProcmemError(f"{file} was deleted, and that is not committed. {_PENDING}: commit or restore it.")
             return ours
-        base, edited = self.base.graph, read_graph(theirs).whole(file)
-        merged = merge_deliberate(base, graph, edited)
+        merged = merge_deliberate(*(read_graph(data).whole(file) if data else Graph() for data in (old, ours, theirs)))
         if merged.conflicts:
             clash = merged.conflicts[0]
             raise ProcmemError(

@@ -12,6 +12,8 @@ from procmem.store.settings import Settings
 
 FOLDER = "graphs"
 FIRST_GRAPH = "main"
+# The other kinds of memory that go with a procedure graph. Each is a graph of its own, called NAME/KIND.
+PARTS = ("corrections",)
 # Set by the rollout gate, so that a harness advises from the memory on trial with no change to its code.
 MEMORY_VARIABLE = "PROCMEM_MEMORY"
 # The same for a harness in this process, whose other threads must keep the real memory.
@@ -68,8 +70,11 @@ class Project(NamedTuple):
         return file
 
     def memory_files(self, name: str) -> list[str]:
-        """The paths of a graph's files in the work tree."""
-        patterns = (graph_file(name), f"{evidence_folder(name)}/*.jsonl", f"{rejected_folder(name)}/*.json")
+        """The paths of a graph's files in the work tree, with those of its parts."""
+        names = (name, *(part_name(name, kind) for kind in PARTS))
+        patterns = [
+            p for n in names for p in (graph_file(n), f"{evidence_folder(n)}/*.jsonl", f"{rejected_folder(n)}/*.json")
+        ]
         files = (file for pattern in patterns for file in self.root.glob(pattern) if not file.name.startswith("."))
         return sorted(file.relative_to(self.root).as_posix() for file in files)
 
@@ -88,6 +93,10 @@ class Project(NamedTuple):
         if len(names) > 1:
             raise ProcmemError(f"There are several graphs: {', '.join(names)}. Choose one with --graph NAME.")
         return names[0] if names else FIRST_GRAPH
+
+
+def part_name(name: str, kind: str) -> str:
+    return f"{name}/{kind}"
 
 
 def graph_file(name: str) -> str:

@@ -9,7 +9,7 @@ from procmem.graph.model import Graph
 from procmem.graph.reader import read_graph
 from procmem.graph.variants import Variant, read_variant
 from procmem.store.git import Git
-from procmem.store.project import Project, evidence_folder, graph_file, rejected_folder
+from procmem.store.project import PARTS, Project, evidence_folder, graph_file, part_name, rejected_folder
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Snapshot:
 
     @classmethod
     def of_commit(cls, git: Git, commit: str | None, name: str) -> "Snapshot":
-        paths = (graph_file(name), evidence_folder(name), rejected_folder(name))
+        names = (name, *(part_name(name, kind) for kind in PARTS))
+        paths = [path for n in names for path in (graph_file(n), evidence_folder(n), rejected_folder(n))]
         return cls(name, git.blobs(git.blob_ids(commit, paths)) if commit else {})
 
     @classmethod
@@ -35,6 +36,9 @@ class Snapshot:
             return cls.of_work_tree(project, name)
         git = Git(project.root)
         return cls.of_commit(git, git.commit_of("HEAD"), name)
+
+    def part(self, kind: str) -> "Snapshot":
+        return Snapshot(part_name(self.name, kind), self.files)
 
     @property
     def graph_data(self) -> bytes | None:

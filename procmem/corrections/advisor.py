@@ -1,0 +1,85 @@
+"""Raises a stored correction at the start of a similar task, and again just before the step where it applies."""
+
+from collections.abc import Callable, Sequence
+
+from procmem.corrections.index import Correction
+from procmem.evidence.situation import START, Situation
+from procmem.jsontext import Json
+from procmem.models.similarity import Lexicon
+
+NEAREST = 20
+# A task less alike than this shares only words such as "flight". Set by reading advice on the tuning tasks.
+SIMILAR, CLOSE = 0.3, 0.5
+_MAX_WORDS = 200
+
+
+class Corrector:
+    def __init__(self, tasks: Json, task: Sequence[str], by_meaning: Callable[[], dict[str, float]] = dict) -> None:
+        """`by_meaning` gives each stored task's likeness to this one by an embedding model, if there is one."""
+        self._tasks, self._by_meaning = tasks, by_meaning
+        self._words = dict.fromkeys(task)
+        self._lexicon: Lexicon | None = None
+        self._meaning: dict[str, float] = {}
+        self._near: list[tuple[str, float]] | None = None
+
+    def hear(self, words: Sequence[str]) -> None:
+        if self._tasks and len(self._words) < _MAX_WORDS and not self._words.keys() >= set(words):
+            self._words |= dict.fromkeys(words)
+            self._near = None
+
+    def _similar(self) -> list[tuple[str, float]]:
+        if self._lexicon is None:
+            self._lexicon = Lexicon({node: task["words"] for node, task in self._tasks.items()})
+            self._meaning = self._by_meaning()
+        if self._near is None:
+            found = dict(self._lexicon.nearest(self._words, NEAREST))
+            found |= {node: alike for node, alike in self._meaning.items() if alike > found.get(node, 0)}
+            self._near = sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:NEAREST]
+        return self._near
+
+    def _corrections(self) -> list[Correction]:
+        """Those of the similar tasks, the weightiest first."""
+        weights: dict[str, float] = {}
+        found: dict[tuple[str, ...], Correction] = {}
+        for node, alike in self._similar() if self._tasks else ():
+            for correction in (Correction(*entry) for entry in self._tasks[node]["needs"]):
+                # What one run alone speaks for is raised only on much the same task.
+                if alike >= (CLOSE if correction.failures == 1 else SIMILAR):
+                    weights[correction.text] = weights.get(correction.text, 0) + alike * min(
+                        correction.failures or 4, 4
+                    )
+                    found[correction.text, *correction.after, *correction.under] = correction
+        return sorted(found.values(), key=lambda correction: -weights[correction.text])
+
+    def due(self, situation: Situation, likely: Sequence[str]) -> list[str]:
+        """What applies to the very next step. `likely` are the actions that the run may well take."""
+        return _worded(
+            [
+                correction
+                for correction in self._corrections()
+                if (
+                    situation.last in correction.after
+                    or not correction.after
+                    or (correction.op == "relabel" and correction.action in likely[:1])
+                )
+                and (not correction.under or not set(correction.under).isdisjoint(situation.result))
+                and (
+                    correction.action not in situation.done
+                    if correction.op == "insert"
+                    else correction.action in likely or not (likely and correction.action)
+                )
+            ]
+        )
+
+    def briefing(self, situation: Situation) -> list[str]:
+        """What to know before the first step, for an agent that asks only once."""
+        if situation.last != START or not self._tasks:
+            return []
+        right = [self._tasks[node]["right"] for node, alike in self._similar()[:1] if alike >= CLOSE]
+        outline = [f"A similar task was solved by: {', '.join(steps)}." for steps in right if len(steps) > 1]
+        return _worded(self._corrections())[:2] + outline
+
+
+def _worded(corrections: list[Correction]) -> list[str]:
+    bases = {0: "", 1: " Seen once, on a similar task."}
+    return list(dict.fromkeys(c.text + bases.get(c.failures, " Seen on similar tasks.") for c in corrections))

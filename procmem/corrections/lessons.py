@@ -1,0 +1,85 @@
+"""Folds the repairs in the evidence into corrections, and weighs each against the runs that did not make it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from procmem.evidence.records import Digest, Repair
+from procmem.jsontext import content_hash
+
+_MAX_ID = 80
+
+
+@dataclass
+class Lesson:
+    """One mistake, whatever the task and the place."""
+
+    op: str
+    action: str
+    instead: str
+    repairs: list[Repair] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        verb = {"delete": "skip", "insert": "add", "repeat": "stop repeating", "relabel": "change"}[self.op]
+        name = f"{verb} {self.action}" + (f" to {self.instead}" if self.instead else "")
+        return name if len(name) <= _MAX_ID else f"{name[: _MAX_ID - 7]} {content_hash(name, 6)}"
+
+    @property
+    def failures(self) -> set[str]:
+        return {repair.failed for repair in self.repairs}
+
+    @property
+    def usual_place(self) -> str:
+        return min(Counter(repair.after for repair in self.repairs).items(), key=lambda pair: (-pair[1], pair[0]))[0]
+
+    def sentence(self, written: str = "") -> str:
+        counts = Counter(name for repair in self.repairs for name in repair.arguments)
+        said = set(re.findall(r"[\w-]+", written.partition(" wrong ")[2].partition(" has made")[0]))
+        names = sorted(sorted(counts, key=lambda name: (name not in said, -counts[name], name))[:3])
+        mistake = {
+            "insert": f"leaving out `{self.action}`",
+            "delete": f"doing `{self.action}` when it is not called for",
+            "repeat": f"repeating `{self.action}` to no effect",
+            "relabel": f"doing `{self.action}` instead of `{self.instead}`"
+            if self.instead
+            else f"giving `{self.action}` the wrong {' or '.join(names) or 'arguments'}",
+        }[self.op]
+        return f"{mistake[0].upper()}{mistake[1:]} has made runs fail."
+
+    def shows_in(self, run: Digest) -> bool:
+        """Whether a run makes this mistake, as far as its digest can tell."""
+        actions = {step.action for step in run.steps}
+        if self.op == "insert":
+            return self.action not in actions
+        return self.action in actions and (self.op == "delete" or (bool(self.instead) and self.instead not in actions))
+
+    def test(self, runs: Iterable[Digest]) -> tuple[int, int]:
+        """Of the runs that it was not drawn from, how many failures and how many successes make the mistake."""
+        own = {run for repair in self.repairs[:1] for run in (repair.failed, repair.good)}
+        outcomes = Counter(run.success for run in runs if run.id not in own and self.shows_in(run))
+        return outcomes[False], outcomes[True]
+
+
+def standing(repairs: Iterable[Repair], runs: Mapping[str, Digest]) -> list[Repair]:
+    """Those of each failure's latest pairing, as long as both runs still count and are labelled as they were."""
+    valid = [
+        repair
+        for repair in repairs
+        if repair.failed in runs
+        and repair.good in runs
+        and (runs[repair.failed].success, runs[repair.good].success) == (False, True)
+    ]
+    partners = {repair.failed: repair.good for repair in valid}
+    return list(dict.fromkeys(repair for repair in valid if partners[repair.failed] == repair.good))
+
+
+def fold(repairs: Iterable[Repair]) -> list[Lesson]:
+    """The best supported first."""
+    groups: dict[tuple[str, str, str], list[Repair]] = defaultdict(list)
+    for repair in repairs:
+        if repair.op:
+            groups[repair.op, repair.action, repair.instead].append(repair)
+    lessons = [Lesson(*key, sorted(found)) for key, found in groups.items()]
+    return sorted(lessons, key=lambda lesson: (-len(lesson.failures), lesson.id))

@@ -1,0 +1,102 @@
+"""How far has a run left the ways that succeed? A linear model of failure, on what the run has done and seen."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from procmem.evidence.records import Digest, StepDigest
+from procmem.evidence.situation import START
+
+# It takes this many failures, and as many successes, to say anything.
+MIN_RUNS = 5
+# A warning is given from this risk on, if that is also well above the usual.
+HIGH, _ABOVE_USUAL = 0.8, 0.2
+WARNING = "This run has left the ways that succeeded: runs like it mostly failed."
+# The strength of the ridge, and the scale of each feature below, were chosen on the benchmark's tuning tasks.
+_RIDGE = 15.0
+_MAX_RUNS, _MAX_CUES, _PARTS = 1500, 24, 5
+
+Successors = Mapping[str, Mapping[str, int]]
+
+
+class RiskModel(NamedTuple):
+    # How often each action followed each in successful runs.
+    successors: Successors
+    weights: Mapping[str, float]
+    # The share of runs that failed.
+    usual: float
+
+    def is_high(self, risk: float) -> bool:
+        return risk >= max(HIGH, self.usual + _ABOVE_USUAL)
+
+
+class Trail:
+    """A run so far, as the model's features. With `weights`, it keeps their sum, so that a step's cost is flat."""
+
+    def __init__(self, model: RiskModel, task: Sequence[str], agent: str) -> None:
+        self._model = model
+        self._lasting: dict[str, float] = {}
+        self._latest: dict[str, float] = {}
+        self._sum = self._surprise = 0.0
+        self._last = START
+        self._note(["", f"agent:{agent}"], 1.0)
+        self._note((f"heard:{cue}" for cue in task), 0.3)
+
+    def _note(self, features: Iterable[str], scale: float) -> None:
+        for feature in features:
+            if feature not in self._lasting:
+                self._lasting[feature] = scale
+                self._sum += scale * self._model.weights.get(feature, 0.0)
+
+    def see(self, step: StepDigest) -> None:
+        counts = self._model.successors.get(self._last, {})
+        self._surprise -= math.log((counts.get(step.action, 0) + 0.5) / (sum(counts.values()) + 8))
+        self._last = step.action
+        heard, result = (self._known(kind, found) for kind, found in (("heard", step.heard), ("result", step.result)))
+        self._note([f"{'again' if f'did:{step.action}' in self._lasting else 'did'}:{step.action}"], 1.0)
+        self._note([*heard, *result], 0.3)
+        self._latest = {f"last {cue}": 0.4 for cue in (*heard, *result)} | {"surprise": 3 * math.log1p(self._surprise)}
+
+    def _known(self, kind: str, found: Sequence[str] | None) -> list[str]:
+        """The model was fitted on the first few cues that the privacy filter kept, and a live step has all."""
+        features = (f"{kind}:{cue}" for cue in found or ())
+        return [f for f in features if not self._model.weights or f in self._model.weights][:_MAX_CUES]
+
+    def features(self) -> dict[str, float]:
+        return self._lasting | self._latest
+
+    def risk(self) -> float:
+        linear = self._sum + sum(value * self._model.weights.get(name, 0.0) for name, value in self._latest.items())
+        return round((1 + math.tanh(2 * (self._model.usual + linear - 0.5))) / 2, 3)
+
+
+def _successors(runs: Iterable[Digest]) -> Successors:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for run in runs:
+        actions = [START, *(step.action for step in run.steps), "END"] if run.success else []
+        for source, target in pairwise(actions):
+            counts[source][target] += 1
+    return dict(counts)
+
+
+def fit_risk(all_runs: Iterable[Digest]) -> RiskModel | None:
+    runs = [run for run in all_runs if run.success is not None][-_MAX_RUNS:]
+    failures = sum(not run.success for run in runs)
+    if min(failures, len(runs) - failures) < MIN_RUNS:
+        return None
+    from procmem.models.regression import ridge
+
+    # A run's surprise is measured by other tasks' successes, as a new run's will be.
+    parts = {task: n % _PARTS for n, task in enumerate(sorted({run.task for run in runs}))}
+    others = [_successors(run for run in runs if parts[run.task] != n or len(parts) == 1) for n in range(_PARTS)]
+    rows, usual = [], failures / len(runs)
+    for run in runs:
+        trail = Trail(RiskModel(others[parts[run.task]], {}, usual), run.cues, run.agent)
+        for step in run.steps:
+            trail.see(step)
+        # The constant is large, so that the ridge leaves it alone.
+        rows.append(trail.features() | {"": 10.0})
+    weights = ridge(rows, [(not run.success) - usual for run in runs], _RIDGE)
+    return RiskModel(_successors(runs), weights | {"": 10 * weights.get("", 0.0)}, usual)

@@ -1,0 +1,38 @@
+"""Ridge regression on sparse, named features."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import chain
+
+import numpy as np
+
+_ROUNDS = 60
+_NEGLIGIBLE = 0.0005
+
+Vector = np.typing.NDArray[np.float64]
+
+
+def ridge(rows: Sequence[Mapping[str, float]], targets: Sequence[float], strength: float) -> dict[str, float]:
+    """The weight of each feature that stands in two rows. Rounded, so that machines agree on them."""
+    seen = Counter(chain.from_iterable(rows))
+    numbers = {feature: n for n, feature in enumerate(sorted(f for f, count in seen.items() if count > 1))}
+    if not numbers:
+        return {}
+    entries = np.array([(n, numbers[f], v) for n, found in enumerate(rows) for f, v in found.items() if f in numbers])
+    row, column, value = entries[:, 0].astype(np.intp), entries[:, 1].astype(np.intp), entries[:, 2]
+
+    def back(misses: Vector) -> Vector:
+        return np.bincount(column, value * misses[row], len(numbers)).astype(float)
+
+    # Conjugate gradients on the normal equations, which never forms their matrix.
+    weights, residual = np.zeros(len(numbers)), back(np.array(targets))
+    direction = residual
+    for _ in range(_ROUNDS):
+        if (size := residual @ residual) < 1e-12:
+            break
+        image = back(np.bincount(row, value * direction[column], len(rows)).astype(float)) + strength * direction
+        stride = size / (direction @ image)
+        weights, residual = weights + stride * direction, residual - stride * image
+        direction = residual + (residual @ residual) / size * direction
+    rounded: list[float] = weights.round(4).tolist()
+    return {feature: weight for feature, weight in zip(numbers, rounded, strict=True) if abs(weight) > _NEGLIGIBLE}
