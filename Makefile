@@ -30,5 +30,5 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[llm,embed,games,dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[llm,embed,mcp,games,dev]"
 	touch $@

@@ -8,6 +8,8 @@ from procmem.corrections.decisions import DecisionGraph
 from procmem.corrections.matching import Matching, match
 from procmem.corrections.path import EditPath, StepEdit, edit_path
 
+_NEGLIGIBLE = 0.01
+
 
 class Blamed(NamedTuple):
     edit: StepEdit
@@ -32,5 +34,6 @@ def align(
     path = edit_path(failed, good, matching or match(failed, good), comparable)
     weights = [blame.edit_weight(path, edit, stakes) for edit in path.edits]
     total = sum(map(math.exp, (*weights, blame.HARMLESS)))
-    ranked = [Blamed(e, math.exp(w) / total, w < blame.HARMLESS) for e, w in zip(path.edits, weights, strict=True)]
+    harmless = max(blame.HARMLESS, math.log(_NEGLIGIBLE * total))
+    ranked = [Blamed(e, math.exp(w) / total, w < harmless) for e, w in zip(path.edits, weights, strict=True)]
     return Alignment(path, sorted(ranked, key=lambda blamed: -blamed.likelihood))

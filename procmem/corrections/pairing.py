@@ -76,7 +76,12 @@ def _repairs(failed: Digest, good: Digest, alignment: Alignment, stakes: Stakes)
     """They hold only what the digests do, which the privacy filter has passed."""
     path, found = alignment.path, []
     for edit, likelihood, is_harmless in alignment.ranked[:_REPAIRS_A_PAIR]:
-        if is_harmless or likelihood < _LIKELY or stakes.contrast(path.action(edit)) < _TOLERATED:
+        if (
+            is_harmless
+            or likelihood < _LIKELY
+            or (edit.repeats and edit.op == "insert")
+            or stakes.contrast(path.action(edit)) < _TOLERATED
+        ):
             continue
         # A missing step belongs where the good run took it.
         run, position = (

@@ -19,7 +19,7 @@ class StepEdit(NamedTuple):
     good: int | None
     # The step of the failed run before which it applies.
     position: int
-    # For a deletion that leaves the node, and takes out only its needless repeats: how many.
+    # Where the node stays, and only repeats of it are taken out or put in: how many.
     repeats: int = 0
 
 
@@ -77,4 +77,6 @@ def edit_path(
         if times[i] > needed[j]:
             again = [position for position, node in enumerate(failed.walk) if node == i][needed[j]]
             edits.append(StepEdit("delete", i, None, again, times[i] - needed[j]))
+        elif times[i] < needed[j]:
+            edits.append(StepEdit("insert", None, j, failed.nodes[i].position + 1, needed[j] - times[i]))
     return EditPath(failed, good, matching, sorted(edits, key=lambda edit: edit.position), common)

@@ -14,15 +14,15 @@ from procmem.graph.model import END, START, Graph
 from procmem.models.similarity import Lexicon, stem
 from procmem.procedure.routes import Routes
 
-# A step is needed if this share of the good runs of the likest tasks took it.
-_NEEDED, _AS_ALIKE, _NEAREST = 0.75, 0.8, 20
+# A step is needed if this share of the good runs of the likest tasks took it. Chosen on the tuning tasks.
+_NEEDED, _AS_ALIKE, _NEAREST = 0.6, 0.6, 20
 # What one more step costs, in the units of -log(reliability).
 _STEP = 0.15
 # The search grows as 2 to this power.
 _MOST_NEEDED = 9
 _UNTRIED = 0.8
 # How well a known task must fit the words left over to count as a further part of the task.
-_ANOTHER_PART = 0.45
+_ANOTHER_PART = 0.6
 
 
 class Plan(NamedTuple):

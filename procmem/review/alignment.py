@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from html import escape
+from os.path import commonprefix
 
 import click
 
@@ -61,6 +62,13 @@ def alignment_json(alignment: Alignment) -> Json:
     }
 
 
+def _contrasted(old: str | None, new: str | None) -> str:
+    """Two values, from shortly before where they part."""
+    values = ["(not given)" if value is None else value for value in (old, new)]
+    start = len(commonprefix(values)) - 30
+    return " → ".join(one_line(f"…{value[start:]}" if start > 0 else value, _OBSERVATION) for value in values)
+
+
 def _described(edit: Json) -> tuple[str, list[str]]:
     what = f"{edit['op']} {edit['action']}"
     if edit["repeats"]:
@@ -69,10 +77,7 @@ def _described(edit: Json) -> tuple[str, list[str]]:
         what += f" to {edit['to']}"
     where = f"step {edit['failed_step']}" if edit["failed_step"] else f"step {edit['good_step']} of the good run"
     verdict = "likely harmless" if edit["harmless"] else f"{edit['likelihood']:.0%} likely to have decided it"
-    details = [
-        f"{name}: {one_line(str(sides['failed']), _OBSERVATION)} → {one_line(str(sides['good']), _OBSERVATION)}"
-        for name, sides in edit["arguments"].items()
-    ]
+    details = [f"{name}: {_contrasted(sides['failed'], sides['good'])}" for name, sides in edit["arguments"].items()]
     details += [f"after {edit['after']} gave: {one_line(edit['observation'], _OBSERVATION)}"] * bool(
         edit["observation"]
     )
