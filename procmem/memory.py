@@ -15,6 +15,7 @@ from procmem.guide.session import Guide, Session
 from procmem.jsontext import Json
 from procmem.runs import record
 from procmem.runs.redaction import Redactor
+from procmem.store.cache import cached_settings
 from procmem.store.project import FIRST_GRAPH, Project
 from procmem.store.runlog import RunLog
 from procmem.store.settings import Settings, read_settings
@@ -42,7 +43,7 @@ class Memory:
         with self._surviving("Memory could not be opened"):
             project, settings = Project.find(Path(path)), Settings()
             with self._surviving("The default settings are used"):
-                settings = read_settings(project.root)
+                settings = cached_settings(project)
             try:
                 self.graph = project.choose_graph(graph, settings)
             except Exception as error:
@@ -163,10 +164,9 @@ class Run:
         """
         with self._memory._surviving("No advice could be given"):
             if self._session:
+                offered = None if choices is None else [choices] if isinstance(choices, str) else [*map(str, choices)]
                 with self._lock:
-                    answer = self._session.prepare(
-                        model, budget, choices=None if choices is None else [*map(str, choices)]
-                    )
+                    answer = self._session.prepare(model, budget, choices=offered)
                 return answer()
         return Advice()
 

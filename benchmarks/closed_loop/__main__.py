@@ -55,7 +55,7 @@ def solver_for(arm, model, folder, learned, seed):
 
 def score(options, game, arm):
     logging.disable(logging.WARNING)
-    folder, file = options.work / game.name, options.work / "episodes.jsonl"
+    folder, file = options.work / game.name, options.work / f"{options.fold}.jsonl"
     done = {row["seed"] for row in events(file) if (row["game"], row["arm"]) == (game.name, arm)}
     if not (seeds := [seed for seed in range(options.seeds) if seed not in done]):
         return
@@ -123,7 +123,7 @@ def main():
         for job, names in ((train, starts), (score, [arm for arm in chosen + curve if arm not in last]), (score, last)):
             for future in [pool.submit(job, options, game, name) for name in names for game in games]:
                 future.result()
-    rows = list(events(options.work / "episodes.jsonl"))
+    rows = list(events(options.work / f"{options.fold}.jsonl"))
     print(report.tables(rows, ARMS))
     for file in sorted(options.work.glob("*/refiner.json")):
         print(f"The small refiner's edits in {file.parent.name}: {file.read_text()}")

@@ -47,7 +47,9 @@ def with_similar_run(solver, successes):
             return len(words & other) / len(words | other), -len(success[1])
 
         actions = max(successes, key=likeness)[1] if successes else []
-        return f"The most similar past run succeeded with these actions: {', '.join(actions)}." if actions else ""
+        # The small model heeds only advice that is worded so, and procmem's is.
+        now = "".join(f"\nBest next action: `{action}`." for action in actions[len(view.turns) :][:1])
+        return f"The most similar past run succeeded with: {', '.join(actions)}.{now}" if actions else ""
 
     return _told(solver, text_for)
 
@@ -67,7 +69,8 @@ def the_papers_way(solver, model, graph_file):
         node = action_name(Step(view.turns[-1].choice.action), {}) if view.turns else "START"
         edges = leaving[node] or [edge for edges in list(leaving.values()) for edge in edges]
         subgraph = tokens.shortened("\n".join(map(line, edges)), 1500)
-        return model.ask(GUIDANCE.format(task=view.task, subgraph=subgraph, steps=_steps(view.turns[-3:])), 30).strip()
+        reply = model.ask(GUIDANCE.format(task=view.task, subgraph=subgraph, steps=_steps(view.turns[-3:])), 30)
+        return f"Best next action: {reply.strip()}"
 
     return _told(solver, text_for)
 

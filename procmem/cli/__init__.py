@@ -10,13 +10,14 @@ from procmem.errors import ProcmemError
 
 _GROUPS = {
     "Main commands": ("learn", "guide", "refine", "diff", "status"),
+    "Harnesses": ("install", "adopt", "mcp", "export", "hook"),
     "Runs": ("import", "runs", "align", "plan"),
     "Reviewing": ("show", "why", "rejected", "revert", "resolve", "validate", "fmt", "pr"),
     "Measuring": ("agent", "stats", "cost"),
     "Setting up": ("demo", "init", "doctor", "uninstall"),
 }
-_FOR_GIT = ("merge-driver", "textconv")
-_COMMANDS = (*(name for names in _GROUPS.values() for name in names), *_FOR_GIT)
+_FOR_PROGRAMS = ("merge-driver", "textconv", "session-end")
+_COMMANDS = (*(name for names in _GROUPS.values() for name in names), *_FOR_PROGRAMS)
 
 
 class _Commands(click.Group):

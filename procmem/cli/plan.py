@@ -26,6 +26,8 @@ def command(task: str, graph: str | None, as_json: bool) -> None:
         return
     for number, step in enumerate(found.steps, 1):
         say(f"{number:>2}. {step}")
+    if found.missing:
+        say(f"\nIt leaves out {', '.join(found.missing)}: the graph has no one way that takes all the task needs.")
     basis = (
         f"It draws on {counted(found.runs, 'good run')} of similar tasks" if found.runs else "No known task is similar"
     )

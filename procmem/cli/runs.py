@@ -27,14 +27,15 @@ def _open(graph: str | None) -> tuple[options.Here, "RunLog"]:
 
 
 def _list(graph: str | None, pending: bool, as_json: bool) -> None:
+    from procmem.runs.record import outcome_word
     from procmem.store.snapshot import Snapshot
 
     here, log = _open(graph)
     learned = Snapshot.of_head(here.project, here.name).evidence.named
     runs = (run for run_id in log.ids() if not (pending and run_id in learned) and (run := log.get(run_id)))
     entries: list[dict[str, Any]] = [
-        {name: getattr(run, name) for name in ("id", "name", "task_id", "task", "time", "success", "outcome")}
-        | {"steps": len(run.steps), "pending": run.id not in learned}
+        {name: getattr(run, name) for name in ("id", "name", "task_id", "task", "time", "success", "inferred")}
+        | {"outcome": outcome_word(run.success), "steps": len(run.steps), "pending": run.id not in learned}
         for run in runs
     ]
     entries.sort(key=lambda entry: (entry["time"], entry["name"], entry["id"]))
@@ -45,7 +46,7 @@ def _list(graph: str | None, pending: bool, as_json: bool) -> None:
             (
                 e["id"][:_SHORT_ID],
                 _clipped(e["name"], 12),
-                e["outcome"],
+                e["outcome"] + " (inferred)" * e["inferred"],
                 e["steps"],
                 "pending" if e["pending"] else "learned",
                 _clipped(e["task"], 50),

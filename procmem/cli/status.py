@@ -22,6 +22,7 @@ _COLUMNS = ("steps", "transitions", "learned", "pending", "rejected")
 def command(graph: str | None, as_json: bool) -> None:
     """Show the graphs, the pending runs and what models have cost."""
     from procmem.models import calls
+    from procmem.store import waiting
     from procmem.store.project import Project
 
     project = Project.find(Path.cwd())
@@ -29,7 +30,9 @@ def command(graph: str | None, as_json: bool) -> None:
     graphs = [_describe(project, name) for name in names]
     made = [call for call in calls.recorded(project) if graph in (None, call.graph)]
     if as_json:
-        say_json({"graphs": graphs, "models": calls.totals(made)})
+        say_json(
+            {"graphs": graphs, "models": calls.totals(made), "waiting": [c.subject for c in waiting.waiting(project)]}
+        )
         return
     if not graphs:
         note("There is no memory here yet. Next: `procmem learn FILE`, or `procmem demo`.")
@@ -39,10 +42,12 @@ def command(graph: str | None, as_json: bool) -> None:
     ]
     table(("GRAPH", "STEPS", "TRANSITIONS", "LEARNED RUNS", "PENDING RUNS", "REJECTED"), rows)
     say(f"\nModels: {calls.summary(made)}.")
+    if notice := waiting.waiting_notice(project):
+        say(notice)
     for entry in graphs:
         if entry["problem"]:
             note(entry["problem"])
-        elif entry["pending"] or entry["pending_labels"]:
+        elif not notice and (entry["pending"] or entry["pending_labels"]):
             note(f"Next: `procmem refine --graph {entry['name']}` learns what is pending.")
 
 

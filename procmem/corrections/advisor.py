@@ -51,25 +51,21 @@ class Corrector:
                     found[correction.text, *correction.after, *correction.under] = correction
         return sorted(found.values(), key=lambda correction: -weights[correction.text])
 
-    def due(self, situation: Situation, likely: Sequence[str]) -> list[str]:
-        """What applies to the very next step. `likely` are the actions that the run may well take."""
-        return _worded(
-            [
-                correction
-                for correction in self._corrections()
-                if (
-                    situation.last in correction.after
-                    or not correction.after
-                    or (correction.op == "relabel" and correction.action in likely[:1])
-                )
-                and (not correction.under or not set(correction.under).isdisjoint(situation.result))
-                and (
-                    correction.action not in situation.done
-                    if correction.op == "insert"
-                    else correction.action in likely or not (likely and correction.action)
-                )
-            ]
-        )
+    def due(self, situation: Situation, likely: Sequence[str], unlikely: Sequence[str] = ()) -> list[str]:
+        """What applies to the very next step. There is no need to warn against the `unlikely` actions."""
+
+        def applies(correction: Correction) -> bool:
+            if correction.under and set(correction.under).isdisjoint(situation.result):
+                return False
+            is_here = situation.last in correction.after
+            if correction.op == "insert":
+                return is_here or not (correction.after or correction.action in situation.done)
+            # Arguments can be wrong wherever the action is taken.
+            is_anywhere = not correction.after or correction.op == "relabel"
+            is_next = correction.action in likely[:1] or not correction.action
+            return (is_here and correction.action not in unlikely) or (is_anywhere and is_next)
+
+        return _worded([*filter(applies, self._corrections())])
 
     def briefing(self, situation: Situation) -> list[str]:
         """What to know before the first step, for an agent that asks only once."""

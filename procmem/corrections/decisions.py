@@ -1,6 +1,7 @@
 """A run as an action-decision graph: its nodes are calls, and each edge carries the observation between two."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 from procmem.runs.record import Step
 
+_LIKE_JSON = re.compile(r"-?[\d.]+|true|false|null|[\[{].*", re.DOTALL)
 _CANONICAL = json.JSONEncoder(sort_keys=True, ensure_ascii=False)
 
 
@@ -59,4 +61,9 @@ def _arguments(step: Step, action: str) -> tuple[tuple[str, str], ...]:
     if not args and step.action != action:
         # The name of a text command leaves out what it acts on.
         args = {"object": step.action.removeprefix(action).strip()}
-    return tuple(sorted((str(name), v if isinstance(v, str) else _CANONICAL.encode(v)) for name, v in args.items()))
+    return tuple(sorted((str(name), _as_text(value)) for name, value in args.items()))
+
+
+def _as_text(value: object) -> str:
+    """A string stands bare, unless it could be taken for another type: "1" is not 1."""
+    return value if isinstance(value, str) and not _LIKE_JSON.fullmatch(value) else _CANONICAL.encode(value)

@@ -1,9 +1,10 @@
-"""Folds the repairs in the evidence into corrections, and weighs each against the runs that did not make it."""
+"""Folds the repairs in the evidence into corrections, and weighs each against the runs of similar tasks."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from procmem.evidence.records import Digest, Repair
 from procmem.jsontext import content_hash
@@ -30,7 +31,7 @@ class Lesson:
     def failures(self) -> set[str]:
         return {repair.failed for repair in self.repairs}
 
-    @property
+    @cached_property
     def usual_place(self) -> str:
         return min(Counter(repair.after for repair in self.repairs).items(), key=lambda pair: (-pair[1], pair[0]))[0]
 
@@ -50,14 +51,15 @@ class Lesson:
 
     def shows_in(self, run: Digest) -> bool:
         """Whether a run makes this mistake, as far as its digest can tell."""
-        actions = {step.action for step in run.steps}
+        actions = ["START", *(step.action for step in run.steps)]
         if self.op == "insert":
-            return self.action not in actions
+            place = actions.index(self.usual_place) if self.usual_place in actions else 0
+            return self.action not in actions[place + 1 :]
         return self.action in actions and (self.op == "delete" or (bool(self.instead) and self.instead not in actions))
 
     def test(self, runs: Iterable[Digest]) -> tuple[int, int]:
-        """Of the runs that it was not drawn from, how many failures and how many successes make the mistake."""
-        own = {run for repair in self.repairs[:1] for run in (repair.failed, repair.good)}
+        """How many failures and how many successes make the mistake, not counting the successes it was drawn from."""
+        own = {repair.good for repair in self.repairs}
         outcomes = Counter(run.success for run in runs if run.id not in own and self.shows_in(run))
         return outcomes[False], outcomes[True]
 

@@ -96,6 +96,7 @@ class Vocabulary:
             run.score,
             run.agent,
             run.time,
+            run.inferred,
         )
         self._errors.append({step.error for step in steps if step.error})
         found = _cues_in(raw)

@@ -53,6 +53,7 @@ class Digest(NamedTuple):
     score: float | None = None
     agent: str = ""
     time: str = ""
+    inferred: bool = False
 
 
 def task_words(runs: Sequence[Digest]) -> list[str]:
@@ -100,12 +101,17 @@ class Evidence:
         runs: dict[str, Digest] = {}
         for batch in self.batches:
             for run in batch.runs:
-                if run.id not in runs or runs[run.id].success is None:
+                known = runs.get(run.id)
+                if (
+                    not known
+                    or known.success is None
+                    or (known.inferred and run.success is not None and not run.inferred)
+                ):
                     runs[run.id] = run
         for batch in self.batches:
             for run_id, success in batch.labels:
                 if run_id in runs:
-                    runs[run_id] = runs[run_id]._replace(success=success)
+                    runs[run_id] = runs[run_id]._replace(success=success, inferred=False)
         withdrawn = dict(pair for batch in self.batches for pair in batch.withdrawn)
         self.runs = {run_id: run for run_id, run in runs.items() if not withdrawn.get(run_id)}
         self.named = runs.keys() | withdrawn.keys()
@@ -140,6 +146,7 @@ def _run_to_json(run: Digest) -> Json:
         "run": run.id,
         "task": run.task,
         **{name: value for name, value in known.items() if value not in (None, "")},
+        **({"inferred": True} if run.inferred else {}),
         "cues": " ".join(run.cues),
         "steps": [_step_to_json(step) for step in run.steps],
     }
@@ -208,6 +215,7 @@ def _run_from_json(entry: Json) -> Digest:
         float(entry["score"]) if "score" in entry else None,
         str(entry.get("agent", "")),
         str(entry.get("time", "")),
+        bool(entry.get("inferred")),
     )
 
 

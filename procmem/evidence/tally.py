@@ -13,6 +13,7 @@ from procmem.graph.model import END, START, EdgeId
 # What a step is worth as an example, where a step of a successful run is worth 1.
 UNLABELLED = 0.5
 BEST_SCORE = 0.8
+INFERRED_SUCCESS, INFERRED_FAILURE = 0.8, 0.1
 BEFORE_A_REWARD = 0.5
 REWARD_REACH = 2
 
@@ -83,6 +84,8 @@ class Tally:
 
     def run_worth(self, run: Digest) -> float:
         low, high = self._scale
+        if run.inferred:
+            return INFERRED_SUCCESS if run.success else INFERRED_FAILURE
         if run.success:
             return 1.0
         if run.score is not None:

@@ -63,6 +63,10 @@ def fit(remarks: Sequence[Remark], budget: int) -> str:
 
 def lines_within(remarks: Sequence[Remark], budget: int) -> list[str]:
     """The most important remarks that the budget has room for, in the order given."""
+    return list(lines_by_remark(remarks, budget).values())
+
+
+def lines_by_remark(remarks: Sequence[Remark], budget: int) -> dict[int, str]:
     left = room(budget)
     lines: dict[int, str] = {}
     for position, remark in sorted(enumerate(remarks), key=lambda pair: pair[1].rank):
@@ -71,7 +75,7 @@ def lines_within(remarks: Sequence[Remark], budget: int) -> list[str]:
         if line and (not remark.follows or any(remarks[taken].leads for taken in lines)):
             lines[position] = line
             left -= tokens.estimate(line + "\n")
-    return [lines[position] for position in sorted(lines)]
+    return dict(sorted(lines.items()))
 
 
 def _as_line(text: str) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from procmem.corrections import risk
 from procmem.corrections.advisor import Corrector
 from procmem.evidence import cues
-from procmem.guide.advice import Advice, fit
+from procmem.guide.advice import Advice, fit, lines_by_remark
 from procmem.guide.loading import Compiled, Loader
 from procmem.jsontext import Json
 from procmem.procedure.advisor import Advisor, Outlook, Remark
@@ -25,8 +25,10 @@ _LAST_STEPS = 3
 class Guide:
     """Advises any number of runs from one graph."""
 
-    def __init__(self, project: Project, name: str, settings: Settings, warn: Callable[[str], None]) -> None:
-        self.settings, self.warn = settings, warn
+    def __init__(
+        self, project: Project, name: str, settings: Settings, warn: Callable[[str], None], *, embeds: bool = True
+    ) -> None:
+        self.settings, self.warn, self._embeds = settings, warn, embeds
         self.control = 0 if project.is_on_trial else settings.guide_control
         self._project, self._name = project, name
         self._loader = Loader(project, name, warn)
@@ -43,7 +45,7 @@ class Guide:
 
     def by_meaning(self, task: str, stored: Json) -> dict[str, float]:
         """The likeness of each stored task to this one, if an embedding model is chosen and answers."""
-        if name := task and os.environ.get("PROCMEM_EMBED_MODEL"):
+        if self._embeds and task and (name := os.environ.get("PROCMEM_EMBED_MODEL")):
             try:
                 from procmem.models.embeddings import Embedder
 
@@ -78,6 +80,25 @@ class Session:
         self._trail = memory.risk and risk.Trail(memory.risk, words, agent)
         self._steps: deque[Step] = deque(maxlen=_LAST_STEPS)
         self._heard = ""
+        # The remarks that the last advice held.
+        self.said: list[Remark] = []
+
+    def resume(self, done: Sequence[str], recent: Sequence[Step]) -> None:
+        """Pick up a run from the actions that it has taken, and its last steps."""
+        self._advisor.resume(done)
+        for step in recent:
+            self.see(step)
+        # The risk is of a whole run.
+        self._trail = None
+
+    def advice_record(self) -> Json:
+        """What the run log keeps of the last advice, with the step that it `suggested`."""
+        return {
+            "version": self._memory.version,
+            "control": self._guide.control,
+            "withheld": self._is_withheld,
+            "suggested": self._suggested,
+        }
 
     def hear(self, message: str) -> None:
         self._advisor.hear(message)
@@ -85,21 +106,15 @@ class Session:
 
     def see(self, step: Step) -> Json | None:
         """Take in a step. If advice was asked for before it, say what became of that."""
-        digest, suggested, self._suggested = self._advisor.see(step), self._suggested, None
+        digest, record, self._suggested = self._advisor.see(step), self.advice_record(), None
         self._corrector.hear(digest.heard or ())
         if self._trail:
             self._trail.see(digest)
         self._steps.append(step._replace(heard=step.heard or self._heard))
         self._heard = ""
-        if suggested is None:
+        if (suggested := record.pop("suggested")) is None:
             return None
-        followed = digest.action == suggested if suggested else None
-        return {
-            "version": self._memory.version,
-            "control": self._guide.control,
-            "withheld": self._is_withheld,
-            "followed": followed,
-        }
+        return record | {"followed": digest.action == suggested if suggested else None}
 
     def prepare(
         self,
@@ -108,11 +123,13 @@ class Session:
         *,
         names_only: bool = False,
         choices: Sequence[str] | None = None,
+        only: Callable[[Remark], bool] = lambda remark: True,
     ) -> Callable[[], Advice]:
         """Take stock of the run. The call returned gives the advice, and may be slow while the run goes on."""
         guide, outlook = self._guide, self._advisor.outlook(names_only=names_only, choices=choices)
         danger = self._trail.risk() if self._trail else None
         outlook = self._corrected(outlook, danger)
+        outlook = outlook._replace(remarks=[*filter(only, outlook.remarks)])
         tokens = guide.settings.guide_budget if budget is None else budget
         name = os.environ.get("PROCMEM_GUIDE_MODEL") if model is None else model
         steps = [*self._steps, Step("", heard=self._heard)]
@@ -130,6 +147,7 @@ class Session:
                 fit(outlook.remarks, tokens), outlook.node, outlook.next, outlook.warnings, outlook.choices
             )
             advice.risk = danger
+            self.said = [outlook.remarks[n] for n in lines_by_remark(outlook.remarks, tokens)]
             self._suggested = next((action for action in advice.next[:1] if action in advice.text), "")
             return Advice() if self._is_withheld else advice
 
@@ -139,7 +157,7 @@ class Session:
         """The procedure's outlook, with what the corrections and the risk have to add."""
         situation, model = self._advisor.situation, self._memory.risk
         self._corrector.hear(situation.heard)
-        due = self._corrector.due(situation, outlook.next[: 1 if outlook.is_command else 2])
+        due = self._corrector.due(situation, outlook.next, outlook.next[1 if outlook.is_command else 3 :])
         at_risk = [risk.WARNING] if model and danger and situation.done and model.is_high(danger) else []
         added = [Remark(2 + 3 * n, text) for n, text in enumerate(due[:2])]
         if not outlook.is_command:

@@ -12,6 +12,7 @@ from procmem.procedure.index import Index
 from procmem.procedure.ranking import Option, Reading, by_chance
 from procmem.runs.naming import action_name
 from procmem.runs.record import Step
+from procmem.runs.redaction import redact
 
 END = "END"
 # Below this probability the best step is right only about one time in three, on the benchmark's tuning tasks.
@@ -68,6 +69,10 @@ class Advisor:
     def situation(self) -> Situation:
         return self._situation.hearing(self._tracker.heard, self._tracker.unused() or self._situation.unused)
 
+    def resume(self, done: Sequence[str]) -> None:
+        nodes = (self.index.locate(action, exactly=True) for action in done)
+        self._situation = self._situation._replace(done=tuple(filter(None, nodes)))
+
     def hear(self, message: str) -> None:
         self._tracker.hear(message)
         # Doing a thing again because the user asked again is no circle.
@@ -93,6 +98,8 @@ class Advisor:
         options = self.index.options(situation.last)
         offered = {choice: self._node(Step(choice))[1] for choice in choices or ()}
         possible = {option.action for option in options} - {END} if choices is None else set(offered.values())
+        # A shell on offer can run any command.
+        possible.update(option.action for option in options if option.action.partition(":")[0] in offered)
         onward = [option for option in options if option.action in possible]
         ranked = Reading(situation).rank(onward, self.index.weights)
         if names_only:
@@ -121,8 +128,15 @@ class Advisor:
             cautions = [text for text in self._cautions(situation, options, ranked) if text not in urgent]
             remarks += [Remark(2 + 3 * n, f"Watch out: {text}") for n, text in enumerate(cautions[:2])]
         actions = [option.action for option, _ in ranked]
-        chosen = [choice for action in actions for choice, node in offered.items() if node == action]
-        return Outlook(situation.last if located else None, actions, urgent + cautions[:5], remarks, chosen)
+        chosen = [
+            choice
+            for action in actions
+            for choice, node in offered.items()
+            if action.partition(":")[0] == choice or node == action
+        ]
+        return Outlook(
+            situation.last if located else None, actions, urgent + cautions[:5], remarks, [*dict.fromkeys(chosen)]
+        )
 
     def _node(self, step: Step) -> tuple[str, str | None]:
         """A step's action, and its node."""
@@ -149,7 +163,7 @@ class Advisor:
             if option.backing == "person":
                 remarks += [Remark(2, text, follows=True) for text in (option.guidance, *option.pitfalls) if text]
             lead = "Best next action" if option.backing not in ("once", "untried") else "Unproven next action"
-            remarks.append(Remark(1, f"{lead}: `{choice}`.", leads=True))
+            remarks.append(Remark(1, f"{lead}: `{redact(choice)}`.", leads=True))
         actions = list(dict.fromkeys(option.action for _, _, option in scored))
         return Outlook(
             situation.last if ranked else None, actions, urgent, remarks, [entry[1] for entry in scored], True

@@ -36,13 +36,16 @@ class Index(NamedTuple):
     def options(self, node: str) -> list[Option]:
         return [Option(*entry) for entry in self.onward.get(node, ())]
 
-    def locate(self, action: str) -> str | None:
+    def locate(self, action: str, *, exactly: bool = False) -> str | None:
         """The node for an action, even a misspelled one."""
         if action in self.onward:
             return action
         spelling = fold(action)
         if node := self.spellings.get(spelling) or self.spellings.get(fold(action.rpartition("__")[2])):
             return node
+        # The name of a shell command is ours, and was not misspelled.
+        if exactly or ":" in action:
+            return None
         from difflib import get_close_matches
 
         for close in get_close_matches(spelling, self.spellings, 3, _ALIKE):

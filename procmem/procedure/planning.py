@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from itertools import groupby, pairwise
@@ -18,6 +19,9 @@ from procmem.procedure.routes import Routes
 _NEEDED, _AS_ALIKE, _NEAREST = 0.6, 0.6, 20
 # What one more step costs, in the units of -log(reliability).
 _STEP = 0.15
+# And on top of that, one that the task does not need and similar runs did not take: it may do harm.
+_UNCALLED_FOR = 4.0
+_TOO_UNLIKE = 0.2
 # The search grows as 2 to this power.
 _MOST_NEEDED = 9
 _UNTRIED = 0.8
@@ -33,6 +37,8 @@ class Plan(NamedTuple):
     confidence: float
     # How many good runs of similar tasks it draws on.
     runs: int
+    # Steps that the task seems to need, and that no one way through the graph takes with the others.
+    missing: list[str]
 
 
 def plan(graph: Graph, tally: Tally, task: str) -> Plan | None:
@@ -41,6 +47,7 @@ def plan(graph: Graph, tally: Tally, task: str) -> Plan | None:
     for run in tally.runs:
         if tally.run_worth(run) >= UNLABELLED:
             good[run.task].append(run)
+    task = re.sub(r"(?i)(?:\b(?:not|never|without|no)\b|n't\b)[^,.;]*", "", task)
     needed, likeness, sources = _needed(good, cues.text_cues(task))
     needed = [*dict.fromkeys([*_named(graph, tally, task), *needed])]
     routes = Routes(graph)
@@ -51,7 +58,17 @@ def plan(graph: Graph, tally: Tally, task: str) -> Plan | None:
         count = tally.count(source, target)
         return (count.good + 3 * own[source, target] + 1) / (count.runs + 3 * own[source, target] + 2)
 
-    costs = {node: {to: _STEP - math.log(reliability(node, to)) for to in ways} for node, ways in onward.items()}
+    examples = sources or [run for runs in good.values() for run in runs]
+    taken = Counter(action for run in examples for action in set(_steps(run)))
+
+    def toll(action: str) -> float:
+        return (
+            _STEP
+            if action in (END, *needed)
+            else _STEP + _UNCALLED_FOR * (1 - taken[action] / (len(examples) or 1)) ** 4
+        )
+
+    costs = {node: {to: toll(to) - math.log(reliability(node, to)) for to in ways} for node, ways in onward.items()}
     wanted = [action for action in needed if action in onward][:_MOST_NEEDED]
     if not (found := _cheapest(costs, wanted, _orders(sources, wanted))):
         return None
@@ -59,7 +76,13 @@ def plan(graph: Graph, tally: Tally, task: str) -> Plan | None:
     tried = any(_steps(run) == steps for runs in good.values() for run in runs)
     weakest = min(reliability(*pair) for pair in pairwise([START, *steps, END]))
     confidence = weakest * math.sqrt(max(likeness, 0.05)) * (covered + 1) / (len(needed) + 1)
-    return Plan(steps, tried, round(confidence * (1 if tried else _UNTRIED), 2), len(sources))
+    return Plan(
+        steps,
+        tried,
+        round(confidence * (1 if tried else _UNTRIED), 2),
+        len(sources),
+        [a for a in needed if a not in steps],
+    )
 
 
 def _steps(run: Digest) -> list[str]:
@@ -78,7 +101,7 @@ def _needed(good: dict[str, list[Digest]], words: Collection[str]) -> tuple[list
     likeness = 0.0
     for _ in range(3):
         likest, alike = next(iter(lexicon.nearest(words, 1)), ("", 0.0))
-        if not alike or (sources and alike < _ANOTHER_PART):
+        if alike < (_ANOTHER_PART if sources else _TOO_UNLIKE):
             break
         explained = set(map(stem, texts[likest]))
         near = lexicon.nearest([word for word in words if stem(word) in explained], _NEAREST)

@@ -56,12 +56,14 @@ class Correcting:
         passed = []
         for lesson, edit in heard[:MAX_CORRECTIONS]:
             failures, successes = lesson.test(proposer.runs_of(lesson))
-            if _contradicts_a_person(lesson, procedure):
+            if lesson.id in self.graph.nodes and person_had_a_hand(self.graph.nodes[lesson.id]):
+                passed.append(lesson)
+            elif _contradicts_a_person(lesson, procedure):
                 self._reject("critic", CONTRADICTION, [edit])
             elif edit.signature in refused:
                 self._reject("critic", refused[edit.signature], [edit])
-            elif successes > failures:
-                reason = f"of the other runs of its tasks that do the same, {successes} succeeded and {failures} failed"
+            elif successes and successes >= failures:
+                reason = f"of the runs of such tasks that do the same, {successes} succeeded and {failures} failed"
                 self._reject("gate", reason, [edit])
             else:
                 passed.append(lesson)
@@ -85,6 +87,13 @@ class Correcting:
     def new(self) -> list[Edit]:
         """The corrections that it adds, without the tasks and edges that go with them."""
         return [edit for edit in self.accepted if edit.op == "add_node" and edit.fields["type"] == CORRECTION]
+
+    def other_changes(self) -> list[str]:
+        """What became of the corrections that were there before."""
+        old = {node for node, attributes in self.start.nodes.items() if attributes.get("type") == CORRECTION}
+        verbs = {"remove_node": "dropped", "rewrite_node": "reworded", "add_edge": "now also for another task"}
+        changes = ((edit.nodes[-1], verbs.get(edit.op, "raised elsewhere")) for edit in self.accepted)
+        return [f"{node}: {verb}" for node, verb in dict(changes).items() if node in old]
 
     def review(self, reviewer: Reviewer) -> None:
         kept, refusals = review(self.new, self.accepted, self.start, reviewer)

@@ -91,8 +91,9 @@ class Draft:
             edits = self._shape()
         self._judge(edits)
         news = [*(run.id for run in self.intake.runs), *(run for run, _ in self.intake.labels)]
-        self.corrections.align({self.evidence.runs[run].task for run in news}, self._log.get)
-        self.corrections.learn(self.graph, self._objections)
+        if self._settings.refine_corrections:
+            self.corrections.align({self.evidence.runs[run].task for run in news}, self._log.get)
+            self.corrections.learn(self.graph, self._objections)
         # A step that was left out is no pitfall of taking it.
         warnings = [
             (one.usual_place, one.action, text) for one, text in self.corrections.general() if one.op != "insert"

@@ -33,7 +33,10 @@ def pending_runs(log: RunLog, evidence: Evidence, only: Collection[str] | None =
 
 def pending_labels(log: RunLog, evidence: Evidence) -> dict[str, bool | None]:
     learned = evidence.runs
-    return {run: success for run, success in log.labels().items() if run in learned and learned[run].success != success}
+    labels = log.labels().items()
+    return {
+        run: won for run, won in labels if run in learned and (learned[run].success != won or learned[run].inferred)
+    }
 
 
 class Studier:

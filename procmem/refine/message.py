@@ -66,6 +66,7 @@ def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
         *section("New steps", [f"{edit.subject}: {edit.why}" for edit in learned if edit.op == "add_node"]),
         *section("New transitions", [f"{edit.subject}: {edit.why}" for edit in learned if edit.op == "add_edge"]),
         *section("New corrections", [f"{edit.subject}: {edit.why}" for edit in draft.corrections.new]),
+        *section("Other changes to corrections", draft.corrections.other_changes()),
         *section("Pruned", [f"{e.subject}: {e.why}{_whose(draft, e)}" for e in learned if e.op in REMOVALS]),
         *section(
             "Reworded",
@@ -109,7 +110,9 @@ def _subject(draft: Draft) -> str:
             if draft.variants
             else "nothing new for the graph"
         )
-        changes = ["text only" if graph != start else unchanged]
+        changes = [
+            "corrections updated" if draft.corrections.accepted else "text only" if graph != start else unchanged
+        ]
     runs = draft.intake.runs
     what = f"Learn {draft.base.name} from {counted(len(runs), 'run')}" if runs else f"Refine {draft.base.name}"
     return f"{what}: {', '.join(changes)}"
@@ -120,7 +123,8 @@ def _evidence(draft: Draft) -> str:
     parts = []
     if runs:
         tasks, split = counted(len({run.task for run in runs}), "task"), outcomes(run.success for run in runs)
-        parts.append(f"{counted(len(runs), 'new run')} of {tasks} ({split})")
+        inferred = f"; {count} inferred" if (count := sum(run.inferred for run in runs)) else ""
+        parts.append(f"{counted(len(runs), 'new run')} of {tasks} ({split}{inferred})")
     if labels:
         parts.append(counted(len(labels), "new label"))
     return f"Evidence: {'; '.join([*parts, counted(len(draft.evidence.runs), 'run') + ' in all'])}."

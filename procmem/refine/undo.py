@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from procmem.corrections.index import KIND
 from procmem.errors import ProcmemError
 from procmem.evidence.records import Batch, read_batch
 from procmem.evidence.summary import counted
@@ -11,6 +12,7 @@ from procmem.graph.edits import OPS, DoesNotApply, Edit, apply, without_strays
 from procmem.graph.merge import merge_deliberate, with_deletions
 from procmem.graph.model import Graph, with_skeleton
 from procmem.graph.variants import Variant
+from procmem.graph.writer import write_graph
 from procmem.refine.correcting import Correcting
 from procmem.refine.ledger import new_files
 from procmem.refine.message import inert, section
@@ -42,15 +44,16 @@ def revert(project: Project, name: str, revision: str | None, reason: str, *, dr
         variant = replace(rejections.variant("revert", why, edits), runs=tuple(sorted(runs)))
         batch = Batch(base.evidence.generation + 1, withdrawn=tuple((run, True) for run in runs))
         variants = [*deleted_by_a_person(base.graph, base.evidence), *([variant] if edits else [])]
+        corrections = Correcting(base, {run: digest for run, digest in base.evidence.runs.items() if run not in runs})
+        corrections.learn(graph)
         paragraphs = [
             f"Revert {name}: {inert(commit.subject)}"[:100],
             f"This undoes {commit.id}.\nReason: {inert(why)}",
             *section("Undone, and kept as rejected", [str(edit) for edit in _without_new_texts(edits)]),
+            *section("Corrections", corrections.other_changes()),
             f"Evidence: {counted(len(runs), 'run')} withdrawn. They will not be learned again.",
         ]
         message = "\n\n".join(paragraphs) + "\n"
-        corrections = Correcting(base, {run: digest for run, digest in base.evidence.runs.items() if run not in runs})
-        corrections.learn(graph)
         files = new_files(base, graph, batch, variants) | corrections.files()
         landed = None if dry_run else destination.land(graph, files, message)
     rejected = [edit.to_json() | {"by": "revert", "reason": why} for edit in edits]
@@ -137,19 +140,15 @@ def _edits(variants: Sequence[Variant]) -> list[Edit]:
 def restore(project: Project, name: str, ids: Sequence[str]) -> Refinement:
     """Apply rejected variants after all, and stop keeping them as rejected."""
     with locked(project):
-        destination = Destination(project, name)
+        whole, _, kind = name.partition("/")
+        destination = Destination(project, whole)
         base = destination.base
-        found = find_variants(base, ids)
+        found = find_variants(base.part(kind) if kind else base, ids)
         variants = list(found.values())
-        graph = with_variants(base.graph, variants)
-        if graph.is_procedure and (stranded := sorted(graph.stranded() - base.graph.stranded())):
-            raise ProcmemError(
-                f"That would cut {stranded[0]} off from START or END. Name the variants that go with it."
-            )
-        runs = tuple((run, False) for variant in variants for run in variant.runs)
-        # What the variants remove stays out as a person's deletion does.
-        deleted = deleted_by_a_person(graph, base.evidence)
-        files = new_files(base, graph, Batch(base.evidence.generation + 1, withdrawn=runs), deleted)
+        graph, files = _restored_corrections(base, variants) if kind else _restored(base, variants)
+        after = Snapshot(whole, {path: data for path, data in (base.files | files).items() if path not in found})
+        corrections = Correcting(after, after.evidence.runs)
+        corrections.learn(graph)
         edits = _edits(variants)
         paragraphs = [
             f"Restore {counted(len(variants), 'rejected variant')} of {name}",
@@ -157,5 +156,22 @@ def restore(project: Project, name: str, ids: Sequence[str]) -> Refinement:
             *section("Had been rejected because", [f"{variant.reason} ({variant.by})" for variant in variants]),
         ]
         message = "\n\n".join(paragraphs) + "\n"
-        commit = destination.land(graph, {**files, **dict.fromkeys(found)}, message)
+        commit = destination.land(graph, {**files, **corrections.files(), **dict.fromkeys(found)}, message)
     return Refinement(graph=name, accepted=[edit.to_json() for edit in edits], commit=commit, message=message)
+
+
+def _restored(base: Snapshot, variants: Sequence[Variant]) -> tuple[Graph, dict[str, bytes]]:
+    graph = with_variants(base.graph, variants)
+    if stranded := sorted(graph.stranded() - base.graph.stranded()):
+        raise ProcmemError(f"That would cut {stranded[0]} off from START or END. Name the variants that go with it.")
+    runs = tuple((run, False) for variant in variants for run in variant.runs)
+    # What the variants remove stays out as a person's deletion does.
+    deleted = deleted_by_a_person(graph, base.evidence)
+    return graph, new_files(base, graph, Batch(base.evidence.generation + 1, withdrawn=runs), deleted)
+
+
+def _restored_corrections(base: Snapshot, variants: Sequence[Variant]) -> tuple[Graph, dict[str, bytes]]:
+    """Only what overrules the gate or the critic is written. The rest follows from the evidence again."""
+    part = base.part(KIND)
+    graph = with_variants(Correcting(base, {}).start, [v for v in variants if v.by in ("gate", "critic")])
+    return base.graph, {graph_file(part.name): write_graph(graph)}

@@ -65,7 +65,7 @@ def alignment_json(alignment: Alignment) -> Json:
 def _contrasted(old: str | None, new: str | None) -> str:
     """Two values, from shortly before where they part."""
     values = ["(not given)" if value is None else value for value in (old, new)]
-    start = len(commonprefix(values)) - 30
+    start = len(commonprefix(values)) - 30  # noqa: RUF071 (these are not paths)
     return " → ".join(one_line(f"…{value[start:]}" if start > 0 else value, _OBSERVATION) for value in values)
 
 
@@ -116,6 +116,13 @@ def _cell(graph: DecisionGraph, number: int | None, width: int) -> str:
     return f"{node.position + 1:>3} {_label(node.call, width - 4 - len(marks))}{marks}"
 
 
+def _sameness(alignment: Alignment) -> str:
+    path = alignment.path
+    differs = any(path.failed.nodes[i].step[2:4] != path.good.nodes[j].step[2:4] for i, j in path.common)
+    order = ", in another order (↕)" * bool(path.matching.moved)
+    return f"The runs make the same calls{order}{', with other results' * differs}."
+
+
 def alignment_text(alignment: Alignment) -> str:
     path, (ours, theirs) = alignment.path, _ops(alignment)
     lines = [click.style(f"{'    FAILED':{_COLUMN}}       GOOD", bold=True)]
@@ -123,7 +130,7 @@ def alignment_text(alignment: Alignment) -> str:
         sign, colour, _ = _SIGNS.get(ours.get(i) or theirs.get(j) or "", ("↕" if None in (i, j) else "=", None, ""))
         line = f"{_cell(path.failed, i, _COLUMN):{_COLUMN}} {sign} {_cell(path.good, j, _COLUMN)}".rstrip()
         lines.append(click.style(line, fg=colour) if colour else line)
-    title = "Edits, the most decisive first" if alignment.ranked else "The runs make the same calls."
+    title = "Edits, the most decisive first" if alignment.ranked else _sameness(alignment)
     lines += ["", click.style(title, bold=True)]
     for number, blamed in enumerate(alignment.ranked[:_MOST_EDITS], 1):
         head, details = _described(_edit_json(alignment, blamed))

@@ -52,8 +52,14 @@ def _between_revisions(project: Project, sides: Sequence[str], only: str | None)
         old = Snapshot.of_commit(git, trees[0], name)
         new = Snapshot.of_commit(git, trees[1], name) if len(trees) == 2 else Snapshot.of_work_tree(project, name)
         if old.files != new.files:
-            reports += [Report.between(old, new), *(Report.between(old.part(kind), new.part(kind)) for kind in PARTS)]
+            reports += reports_between(old, new)
     return reports
+
+
+def reports_between(old: Snapshot, new: Snapshot) -> list[Report]:
+    """One for each kind of memory that differs."""
+    reports = [Report.between(old, new), *(Report.between(old.part(kind), new.part(kind)) for kind in PARTS)]
+    return [report for report in reports if not report.is_empty]
 
 
 def pull_request_base(project: Project, base: str, head: str) -> str:

@@ -18,7 +18,7 @@ _MAX_NAME = 80
 def action_name(step: Step, overrides: Mapping[str, str], known: Container[str] = ()) -> str:
     """`overrides` maps glob patterns to names. `known` are names that a graph already has."""
     action = " ".join(step.action.split())
-    command = _command(step)
+    command = shell_command(step)
     name = _default_name(action, command, step.args, known)[:_MAX_NAME]
     whole = f"{action}:{' '.join(command[:500].split())}" if command else action
     for pattern, chosen in overrides.items():
@@ -27,7 +27,7 @@ def action_name(step: Step, overrides: Mapping[str, str], known: Container[str] 
     return name.lower() if name in ("START", "END") else name
 
 
-def _command(step: Step) -> str:
+def shell_command(step: Step) -> str:
     args = step.args
     if isinstance(args, dict):
         args = args.get("command") or args.get("cmd")

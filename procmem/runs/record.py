@@ -8,6 +8,7 @@ from procmem.jsontext import Json, content_hash
 
 # The `agent` of a run that shows how its task ought to be done.
 EXPERT = "expert"
+INTERRUPTED = "[Interrupted by the user]"
 _RUN_ID = re.compile(r"run-[0-9a-f]{16}")
 
 
@@ -39,14 +40,17 @@ class Run(NamedTuple):
     cost: Any = None
     # What the user said after the last step.
     heard: str = ""
+    # Whether `success` was inferred from what happened, and is nobody's label.
+    inferred: bool = False
 
     @property
     def outcome(self) -> str:
-        return outcome_word(self.success)
+        return outcome_word(self.success) + " (inferred)" * self.inferred
 
     def to_json(self) -> Json:
-        fields = {"id": self.id} | self._asdict() | {"steps": None}
-        outcome = {} if self.success is None else {"success": self.success}
+        fields = {"id": self.id} | self._asdict() | dict.fromkeys(("steps", "success", "inferred"))
+        # An inferred outcome must not come back as a label when the run is imported elsewhere.
+        outcome = {} if self.success is None else {"inferred" if self.inferred else "success": self.success}
         return _without_blanks(fields) | outcome | {"steps": [step.to_json() for step in self.steps]}
 
 

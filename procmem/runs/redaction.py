@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from procmem.jsontext import MAX_DEPTH, compact, content_hash
-from procmem.runs.record import Run, Step
+from procmem.runs.record import Run, Step, is_run_id
 
 REDACTED = "[redacted]"
 ADVICE_OPENS, ADVICE_CLOSES = "<procmem>", "</procmem>"
@@ -93,6 +93,10 @@ def _find(text: str) -> set[str]:
 
 def without_advice(text: str) -> str:
     """Memory must not learn from its own words when they come back in a transcript."""
+    if "procmem" not in text:
+        return text
+    # A harness may escape the brackets.
+    text = re.sub(r"&lt;(/?procmem)&gt;", r"<\1>", text)
     return _ADVICE.sub("", text).strip() if ADVICE_OPENS in text else text
 
 
@@ -182,3 +186,13 @@ def redact_run(run: Run) -> Run:
     clean = redactor.run(run)
     # A secret that only a late step gives away may stand bare in an early one.
     return redactor.run(clean) if redactor.secrets else clean
+
+
+def scrubbed(value: Any, secrets: set[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: scrubbed(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [scrubbed(item, secrets) for item in value]
+    for secret in secrets if isinstance(value, str) and not is_run_id(value) else ():
+        value = value.replace(secret, REDACTED)
+    return value

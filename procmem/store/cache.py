@@ -7,6 +7,7 @@ from typing import Any
 from procmem.jsontext import compact, content_hash, encode
 from procmem.store.files import write_atomically
 from procmem.store.project import Project
+from procmem.store.settings import Settings, parse_settings, settings_file
 
 
 class Cache:
@@ -31,3 +32,14 @@ class Cache:
             if len(entries) > self._capacity:
                 for old in sorted(entries, key=lambda entry: entry.stat().st_mtime)[: len(entries) // 2]:
                     old.unlink()
+
+
+def cached_settings(project: Project) -> Settings:
+    """For the agent's side: parsing and checking a file imports more than a step has time for."""
+    if not (found := settings_file(project.root)):
+        return Settings()
+    cache, key = Cache(project, "settings", 8), content_hash([content_hash(found[0]), found[1], Settings._fields])
+    if (fields := cache.get(key)) is None:
+        settings = parse_settings(*found)
+        cache.put(key, fields := settings._replace(actions=dict(settings.actions)))
+    return Settings(*fields)

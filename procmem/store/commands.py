@@ -1,11 +1,14 @@
-"""Runs a shell command that the user has named."""
+"""Starts other programs: a shell command that the user has named, or procmem itself."""
 
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+
+from procmem.store.project import Project
 
 TIMED_OUT = 124
 
@@ -36,3 +39,18 @@ def run_command(
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
     return process.returncode, output, errors or ""
+
+
+def start_detached(arguments: list[str], project: Project, env: Mapping[str, str]) -> None:
+    """It outlives its harness, and holds none of its pipes. What it prints goes to refine.log."""
+    with project.local_path("refine.log").open("ab") as log:
+        # -P keeps a `procmem` folder in the repo from being run in our place.
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "procmem", *arguments],
+            cwd=project.root,
+            env=os.environ | dict(env),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )

@@ -18,7 +18,7 @@ from procmem.graph.writer import write_graph
 from procmem.jsontext import Json, compact, content_hash, encode
 from procmem.store.files import read_if_there, write_atomically
 from procmem.store.git import Git
-from procmem.store.project import PARTS, Project, evidence_folder, graph_file, part_name
+from procmem.store.project import PARTS, Project, graph_file, part_name
 from procmem.store.setup import ATTRIBUTES_FILE, with_attributes
 from procmem.store.snapshot import Snapshot
 
@@ -152,18 +152,19 @@ class Destination:
 
     def _superseded(self, files: Files) -> dict[str, bytes]:
         """The evidence that --no-commit left in the work tree, if this commit holds all of its runs."""
-        folder, working = f"{evidence_folder(self._name)}/", self._project.memory_files(self._name) if self.ref else []
+        working = self._project.memory_files(self._name) if self.ref else []
         unknown = (file for file in working if file not in self.base.files and file not in files)
         strays = {
             file: self._project.memory_path(file).read_bytes()
             for file in unknown
-            if file.startswith(folder) and self._git.staged(file) is None
+            if file.endswith(".jsonl") and self._git.staged(file) is None
         }
         if not strays:
             return {}
         known = Snapshot(self._name, self.base.files | {file: data for file, data in files.items() if data}).evidence
         batches = {file: read_batch(data, file) for file, data in strays.items()}
-        return {file: strays[file] for file, b in batches.items() if b.runs and all(r.id in known.runs for r in b.runs)}
+        named = {file: {*(run.id for run in b.runs), *(r.failed for r in b.repairs)} for file, b in batches.items()}
+        return {file: strays[file] for file, runs in named.items() if runs and runs <= known.runs.keys()}
 
     def _carried(self, file: str, ours: bytes | None, theirs: bytes | None) -> bytes | None:
         """Our change to a file, made to the user's own copy of it in the index or the work tree."""

@@ -7,12 +7,11 @@ import time
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from procmem.errors import ProcmemError
 from procmem.jsontext import Json, compact, encode
-from procmem.runs.record import Run, Step, is_run_id, join_messages
-from procmem.runs.redaction import REDACTED
+from procmem.runs.record import Run, Step, join_messages
+from procmem.runs.redaction import scrubbed
 from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
 from procmem.store.files import append_line, read_if_there, write_atomically
 from procmem.store.project import Project
@@ -58,8 +57,9 @@ class RunLog:
             self.label(run.id, run.success, by="import")
         return known is None
 
-    def begin(self, run: Run) -> None:
-        self._create(run, {"process": [_host(), os.getpid()]})
+    def begin(self, run: Run, *, by_this_process: bool = True) -> None:
+        """A run that hooks record has no one process, so only time tells that it was abandoned."""
+        self._create(run, {"process": [_host(), os.getpid()] if by_this_process else ["", 0]})
 
     def append(self, run_id: str, event: Json) -> None:
         """An event is {"step": ...}, perhaps with the "advice" before it; {"heard": ...}; or {"end": ...}."""
@@ -67,7 +67,7 @@ class RunLog:
 
     def scrub(self, run_id: str, secrets: set[str]) -> None:
         """Remove from a run what has turned out to be a secret."""
-        lines = (compact(_scrubbed(event, secrets)) for event in events(self._path(run_id)))
+        lines = (compact(scrubbed(event, secrets)) for event in events(self._path(run_id)))
         write_atomically(self._path(run_id), encode("\n".join(lines)))
 
     def label(self, run_id: str, success: bool | None, by: str = "person") -> None:
@@ -91,7 +91,13 @@ class RunLog:
         if run is None or (if_over and process and self._is_running(run_id, *process)):
             return None
         for labels in self._labels.values():
-            run = run._replace(success=labels.get(run_id, run.success))
+            if run_id in labels:
+                run = run._replace(success=labels[run_id], inferred=False)
+        if run.success is None and run.score is None and run_id not in self._labels["person"]:
+            from procmem.runs.outcome import inferred_outcome
+
+            success = inferred_outcome(run)
+            run = run._replace(success=success, inferred=success is not None)
         return run
 
     def advice(self, run_id: str) -> list[Json]:
@@ -135,23 +141,13 @@ class RunLog:
         if time.time() - self._path(run_id).stat().st_mtime > ABANDONED_AFTER:
             return False
         # On Windows, signal 0 is not a probe.
-        if host != _host() or sys.platform == "win32":
+        if not pid or host != _host() or sys.platform == "win32":
             return True
         try:
             os.kill(pid, 0)
         except OSError as error:
             return isinstance(error, PermissionError)
         return True
-
-
-def _scrubbed(value: Any, secrets: set[str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _scrubbed(item, secrets) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_scrubbed(item, secrets) for item in value]
-    for secret in secrets if isinstance(value, str) and not is_run_id(value) else ():
-        value = value.replace(secret, REDACTED)
-    return value
 
 
 def _host() -> str:

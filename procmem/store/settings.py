@@ -20,6 +20,7 @@ class Settings(NamedTuple):
     guide_timeout: float = 10
     guide_control: float = 0
     refine_max_edges: int = 300
+    refine_corrections: bool = True
     refine_budget: int = 6000
     refine_timeout: float = 300
     gate_trials: int = 40
@@ -27,14 +28,19 @@ class Settings(NamedTuple):
     spend_dollars: float | None = None
     spend_tokens: int | None = None
     agent_test_command: str = ""
+    hooks_in_place: bool = False
 
 
-def read_settings(root: Path) -> Settings:
+def settings_file(root: Path) -> tuple[bytes, str] | None:
     for name in ("procmem.toml", "pyproject.toml"):
         data = read_if_there(root / name)
         if data is not None and (name == "procmem.toml" or b"procmem" in data):
-            return parse_settings(data, name)
-    return Settings()
+            return data, name
+    return None
+
+
+def read_settings(root: Path) -> Settings:
+    return parse_settings(*found) if (found := settings_file(root)) else Settings()
 
 
 def parse_settings(data: bytes, file: str) -> Settings:
@@ -49,6 +55,6 @@ def parse_settings(data: bytes, file: str) -> Settings:
     if table:
         schema.require("settings", table, file)
     fields: dict[str, Any] = {name: value for name, value in table.items() if name in Settings._fields}
-    for section in ("guide", "refine", "gate", "spend", "agent"):
+    for section in ("guide", "refine", "gate", "spend", "agent", "hooks"):
         fields |= {f"{section}_{name}": value for name, value in table.get(section, {}).items()}
     return Settings(**fields)

@@ -168,3 +168,47 @@ def test_an_embedding_model_of_litellms_is_asked_once_and_its_failure_is_survive
     model.replies, model.requests = [[1.0, 0.0]], []
     assert all("check_stock" in warnings(corrected, "find", task="anything") for _ in range(2))
     assert len(model.requests) == 1
+
+
+def test_a_wrong_action_that_only_failures_took_is_warned_against_at_its_step(repo):
+    ways = {True: "refund", False: "cancel"}
+    repo.learn([run(f"{t}{won}", "find", ways[won], task=REFUND, task_id=t, success=won) for t in "ab" for won in ways])
+    assert "Doing `cancel` instead of `refund`" in warnings(repo, "find")
+
+
+def test_a_step_that_must_be_done_again_is_raised_though_it_was_done_before(repo):
+    steps = [step("test", "red"), "edit", step("test", "green", heard="go"), "commit"]
+    bad = run("bad", *steps[:2], "commit", task=REFUND, task_id="t", success=False)
+    repo.learn([bad, run("good", *steps, task=REFUND, task_id="t")])
+    assert "Leaving out `test`" in warnings(repo, "test", "edit")
+
+
+@pytest.mark.parametrize("by", ["person", "gate"])
+def test_a_rejected_correction_can_be_restored_and_then_stays(repo, by):
+    repo.learn(pair("a") + [run(f"twin-{n}", "find", "pay", task=REFUND) for n in range(2 * (by == "gate"))])
+    if by == "person":
+        document = json.loads((repo.path / FILE).read_text())
+        repo.write(FILE, document | {"nodes": document["nodes"][1:], "edges": []})
+        repo.commit()
+        repo.procmem("refine")
+    (variant,) = repo.json("rejected", "--graph", "main/corrections")["rejected"]
+    repo.procmem("rejected", "restore", variant["id"], "--graph", "main/corrections")
+    repo.learn(others())
+    assert "check_stock" in warnings(repo, "find") and repo.git("status", "--short") == ""
+
+
+def test_evidence_left_by_no_commit_goes_once_it_is_committed(repo):
+    repo.learn(pair("a"), "--no-commit")
+    repo.load(pair("b", MOVE))
+    repo.procmem("refine")
+    assert "evidence" not in repo.git("status", "--short")
+
+
+def test_corrections_can_be_switched_off_and_a_bad_hand_edit_is_caught(corrected):
+    corrected.write(FILE, (corrected.path / FILE).read_text().replace('"CORRECTION"', '"CORECTION"'))
+    assert "CORECTION" in corrected.procmem("validate", "--strict", code=1).output
+    (corrected.path / FILE).unlink()
+    corrected.write("procmem.toml", "refine.corrections = false")
+    corrected.commit()
+    corrected.learn(pair("c"))
+    assert not (corrected.path / FILE).exists()

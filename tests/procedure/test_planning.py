@@ -29,3 +29,15 @@ def test_a_persons_graph_gives_a_plan_with_no_runs_and_an_empty_one_says_what_to
     assert "procmem learn" in repo.procmem("plan", "x", code=1).stderr
     repo.write("graphs/main.json", graph("START>find", "find>cancel", "find>END", "cancel>END"))
     assert repo.json("plan", "cancel it")["steps"] == ["find", "cancel"]
+
+
+def test_a_plan_takes_no_detour_through_a_step_that_only_other_tasks_need(repo):
+    runs = [run(f"c{n}", "find", "cancel", task="cancel it", success=n < 2) for n in range(9)]
+    repo.learn(runs + [run(f"u{n}", "find", "upgrade", "cancel", task="better seat") for n in range(9)])
+    assert repo.json("plan", "cancel it, but do not upgrade")["steps"] == ["find", "cancel"]
+
+
+def test_a_plan_says_which_needed_step_it_could_not_fit_in(repo):
+    repo.learn([run(f"{action}{n}", "find", action, task=action) for action in ("ship", "refund") for n in range(3)])
+    plan = repo.json("plan", "refund and ship")
+    assert sorted([plan["steps"][-1], *plan["missing"]]) == ["refund", "ship"]

@@ -1,0 +1,29 @@
+"""`procmem adopt`"""
+
+from pathlib import Path
+
+import click
+
+from procmem.cli.output import note, say
+
+
+@click.command("adopt")
+@click.option("--dry-run", is_flag=True, help="Only show what would change.")
+def command(dry_run: bool) -> None:
+    """Merge what coding sessions have learned into this branch."""
+    from procmem.cli.diff import print_reports
+    from procmem.refine import adoption
+    from procmem.review.comparison import reports_between
+    from procmem.store.project import Project
+    from procmem.store.waiting import BRANCH, waiting
+
+    project = Project.find(Path.cwd())
+    if not waiting(project):
+        say(f"Nothing waits on {BRANCH}.")
+    elif dry_run:
+        print_reports([report for sides in adoption.preview(project) for report in reports_between(*sides)], "text")
+        note(f"\nNext: `procmem adopt` merges this. `git branch -D {BRANCH}` drops it, and its runs are pending again.")
+    else:
+        subjects = adoption.adopt(project)
+        say("\n".join(subjects) or "This branch has all of it already.")
+        note(f"Next: `procmem diff HEAD~{len(subjects)}` shows what came in." if subjects else "Nothing was committed.")

@@ -1,0 +1,37 @@
+"""`procmem install`"""
+
+import click
+
+from procmem.cli import options
+from procmem.cli.output import note, say
+from procmem.harness.hooks.harnesses import END, HARNESSES
+
+harness_name = click.Choice(list(HARNESSES), case_sensitive=False)
+
+
+@click.command("install")
+@click.argument("name", metavar="|".join(HARNESSES), type=harness_name)
+@options.graph
+def command(name: str, graph: str | None) -> None:
+    """Add hooks to a coding agent's settings in this project."""
+    import shutil
+
+    from procmem.errors import ProcmemError
+    from procmem.store import drivers
+    from procmem.store.git import Git
+    from procmem.store.hookfiles import hook_command, set_hooks
+
+    project, harness = options.here(graph).project, HARNESSES[name]
+    if project.git_dir is None:
+        raise ProcmemError(f"{project.root} is not a git repo. Run this inside your project, or `git init` first.")
+    hook = {"type": "command", "command": hook_command(name, graph)}
+    wanted = {
+        event: hook | {"timeout": harness.end_timeout if kind == END else harness.timeout}
+        for event, kind in harness.events.items()
+    }
+    changed = set_hooks(project.root, harness.file, wanted)
+    drivers.register(Git(project.root), replace=False)
+    say(f"Added the hooks to {harness.file}." if changed else f"{harness.file} has the hooks already.")
+    if not shutil.which("procmem"):
+        note("procmem is not on PATH, so the hooks will do nothing. Put it there before you start the agent.")
+    note(f"{harness.afterword} Next: work as usual. After a session, `procmem status` says what was learned.".strip())

@@ -1,0 +1,153 @@
+"""A coding agent's session, of which each event comes in a process of its own."""
+
+import os
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from procmem.guide.session import Guide
+from procmem.harness.hooks.harnesses import INSIDE
+from procmem.jsontext import Json, compact, content_hash
+from procmem.procedure.advisor import Remark
+from procmem.runs import record
+from procmem.runs.naming import action_name
+from procmem.runs.redaction import ADVICE_CLOSES, ADVICE_OPENS, Redactor, scrubbed
+from procmem.store.cache import cached_settings
+from procmem.store.project import Project
+from procmem.store.runlog import RunLog
+from procmem.store.sessions import SessionFiles
+from procmem.store.settings import Settings
+
+# A run's state holds only so much, which keeps step 500 as quick as step 5.
+_STEPS, _ACTIONS, _SAID, _CALLS, _TEXT = 8, 30, 300, 50, 600
+
+
+class HookSession:
+    """The main agent and each sub-agent have a run of their own."""
+
+    def __init__(self, folder: Path, graph: str, harness: str, session: str, warn: Callable[[str], None]) -> None:
+        self._project, self._harness, self._warn = Project.find(folder), harness, warn
+        try:
+            self._settings = cached_settings(self._project)
+        except Exception as error:
+            warn(f"The default settings are used: {error}")
+            self._settings = Settings()
+        self._graph = self._project.choose_graph(graph, self._settings)
+        self._log = RunLog(self._project, self._graph)
+        self._files = SessionFiles(self._project, [harness, session, self._graph])
+        # What the user is to be shown too.
+        self.notice = ""
+
+    def _guide(self) -> Guide:
+        # Loading a model at every step would take seconds.
+        return Guide(self._project, self._graph, self._settings, self._warn, embeds=False)
+
+    def start(self, *, forgets: bool) -> str:
+        """With `forgets`, the agent's context was just compacted, so that what it was told is new again."""
+        from procmem.store.waiting import waiting_notice
+
+        if forgets:
+            with self._files.open("") as state:
+                state.pop("said", None)
+            return ""
+        self.notice = waiting_notice(self._project)
+        # Any compiling is done now, and not while a step waits.
+        self._guide().follow("")
+        return self.notice and f"{ADVICE_OPENS}{self.notice}{ADVICE_CLOSES}"
+
+    def end(self) -> None:
+        from procmem.store.commands import start_detached
+
+        runs = [state["run"] for state in self._files.close() if state.get("steps")]
+        for run in runs:
+            self._log.append(run, {"end": {}})
+        if runs:
+            start_detached(["session-end", "--graph", self._graph], self._project, {INSIDE: "1"})
+
+    def hear(self, agent: str, message: str) -> str:
+        with self._files.open(agent) as state:
+            redactor = Redactor()
+            text = self._cleaned(state, redactor, redactor.text(message))
+            if not text:
+                return ""
+            if "task" not in state:
+                state["task"] = text[: 4 * _TEXT]
+            else:
+                state["heard"] = record.join_messages([state.get("heard", ""), text])[-2 * _TEXT :]
+                self._write(state, {"heard": text}, redactor)
+        return self._advise(agent)
+
+    def see(self, agent: str, step: record.Step, call: str) -> str:
+        with self._files.open(agent) as state:
+            # With hooks in two settings files, each event comes twice.
+            if call and call in state.get("calls", ()):
+                return ""
+            redactor = Redactor()
+            step = redactor.step(step)
+            fields = self._cleaned(state, redactor, (redactor.step(step) if redactor.secrets else step).to_json())
+            step, event = record.Step(**fields), {"step": fields}
+            action = action_name(step, self._settings.actions)
+            if advice := state.pop("advice", None):
+                suggested = advice.pop("suggested")
+                event["advice"] = advice | {"followed": action == suggested if suggested else None}
+            self._write(state, event, redactor)
+            half = _TEXT // 2
+            ends = (
+                step.observation
+                if len(step.observation) <= _TEXT
+                else f"{step.observation[:half]}\n{step.observation[-half:]}"
+            )
+            # The hash stands for the arguments and the whole result, by which a circle is known.
+            brief = [action, {"call": content_hash(compact(fields))}, ends, step.error, state.pop("heard", "")]
+            state["steps"] = [*state.get("steps", ()), brief][-_STEPS:]
+            state["done"] = [*(name for name in state.get("done", ()) if name != action), action][-_ACTIONS:]
+            state["calls"] = [*state.get("calls", ()), call][-_CALLS:]
+        return self._advise(agent)
+
+    def _cleaned(self, state: Json, redactor: Redactor, value: object) -> Any:
+        """Takes out the secrets that earlier events gave away. Only their hashes are kept to know them by."""
+        if known := state.get("secrets"):
+            words = set(re.findall(r"[^\s\"'\\=:,;<>()]{6,}", compact(value).replace("\\n", " ")))
+            found = {form for word in words for form in (word, word.rstrip(".")) if content_hash(form) in known}
+            value = scrubbed(value, found)
+        if redactor.secrets:
+            state["secrets"] = sorted({*state.get("secrets", ()), *map(content_hash, redactor.secrets)})[:_SAID]
+            state |= scrubbed(
+                {name: state[name] for name in ("task", "heard", "steps") if name in state}, redactor.secrets
+            )
+        return value
+
+    def _write(self, state: Json, event: Json, redactor: Redactor) -> None:
+        # A session that takes no step leaves nothing behind.
+        if not state.get("is_logged"):
+            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            run = record.Run((), state.setdefault("task", ""), name=self._run_id(state), time=now, agent=self._harness)
+            self._log.begin(record.identified(run), by_this_process=False)
+            state["is_logged"] = True
+        self._log.append(state["run"], event)
+        if redactor.secrets:
+            self._log.scrub(state["run"], redactor.secrets)
+
+    @staticmethod
+    def _run_id(state: Json) -> str:
+        return str(state.setdefault("run", record.run_id(os.urandom(16))))
+
+    def _advise(self, agent: str) -> str:
+        """The step is on disk by now, whatever becomes of the advice. Each line is said once in a run."""
+        with self._files.open(agent) as state:
+            session = self._guide().follow(state.get("task", ""), self._run_id(state), self._harness)
+            recent = [record.Step(*step) for step in state.get("steps", ())]
+            session.resume(state.get("done", ()), recent)
+            if state.get("heard"):
+                session.hear(state["heard"])
+            said = state.get("said", [])
+
+            def is_new(remark: Remark) -> bool:
+                return content_hash(remark.text, 8) not in said
+
+            text = session.prepare("", only=is_new)().text
+            state["said"] = [*said, *(content_hash(remark.text, 8) for remark in session.said)][-_SAID:]
+            state["advice"] = session.advice_record()
+        return text

@@ -1,0 +1,114 @@
+"""procmem as an MCP server. The host agent can also be the refiner, with no key of procmem's own."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
+
+from procmem.errors import ProcmemError
+from procmem.jsontext import Json, compact
+from procmem.memory import Memory, Run
+from procmem.refine import pipeline
+from procmem.refine.proposal import read_proposal
+from procmem.store.project import Project
+from procmem.store.settings import read_settings
+from procmem.store.waiting import BRANCH
+
+_INSTRUCTIONS = """procmem remembers how earlier tasks in this project went. At the start of a task, call get_advice \
+with the task. Call record_step after each step that matters, and finish_run at the end. Advice is a hint from past \
+runs: use your own judgement."""
+
+RunId = Annotated[str, Field(description="As get_advice gave it. May be left out for the latest run.")]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """The host's model is shown the message of a ToolError, and of nothing else."""
+    try:
+        yield
+    except (ProcmemError, OSError) as error:
+        raise ToolError(str(error)) from None
+
+
+def build_server(project: Project, graph: str | None) -> MCPServer:
+    server, memory = MCPServer("procmem", instructions=_INSTRUCTIONS, log_level="WARNING"), Memory(project.root, graph)
+    runs: dict[str, Run] = {}
+
+    def start(task: str) -> Run:
+        run = memory.run(task, agent="mcp")
+        return runs.setdefault(run.id, run)
+
+    def find(run_id: str) -> Run:
+        if run_id and run_id not in runs:
+            raise ToolError(f"There is no open run {run_id!r}. Start one with get_advice and a task.")
+        return runs[run_id or next(reversed(runs))] if runs else start("")
+
+    def advice(run: Run) -> Json:
+        given = run.advise()
+        return {"run_id": run.id, "advice": given.text, "next": given.next[:5], "warnings": given.warnings}
+
+    def branch() -> str | None:
+        return None if read_settings(project.root).hooks_in_place else BRANCH
+
+    @server.tool()
+    def get_advice(
+        task: Annotated[str, Field(description="The task in the user's words. Giving it starts a new run.")] = "",
+        heard: Annotated[str, Field(description="What the user has said since the last step.")] = "",
+        run_id: RunId = "",
+    ) -> Json:
+        """Get advice for the next step, from how earlier runs went. `next` lists likely actions, best first."""
+        run = start(task) if task and not run_id else find(run_id)
+        run.hear(heard)
+        return advice(run)
+
+    @server.tool()
+    def record_step(
+        action: Annotated[str, Field(description="The name of the tool that you used.")],
+        args: Annotated[
+            dict[str, Any] | None, Field(description='Its arguments; for a shell, {"command": ...}.')
+        ] = None,
+        observation: Annotated[str, Field(description="What came back, or the telling part of it.")] = "",
+        error: Annotated[bool, Field(description="Whether it failed.")] = False,
+        run_id: RunId = "",
+    ) -> Json:
+        """Record a step that you took, and get the advice for the next."""
+        (run := find(run_id)).record(action, args, observation, error)
+        return advice(run)
+
+    @server.tool()
+    def finish_run(
+        success: Annotated[bool | None, Field(description="Whether the task was done. Leave it out if unsure.")] = None,
+        run_id: RunId = "",
+    ) -> Json:
+        """End the run. The next refinement learns from it."""
+        if not runs:
+            raise ToolError("There is no open run. Start one with get_advice and a task.")
+        (run := find(run_id)).finish(success)
+        del runs[run.id]
+        return {"run_id": run.id}
+
+    @server.tool()
+    def get_refinement_request() -> str:
+        """Get the graph and recent runs, with instructions for proposing edits. Answer with submit_proposal."""
+        with _explained():
+            return pipeline.request(project, memory.graph, read_settings(project.root), branch())
+
+    @server.tool()
+    def submit_proposal(
+        edits: Annotated[list[dict[str, Any]], Field(description="As the request describes. May be empty.")],
+        rationale: Annotated[str, Field(description="What the failed runs had in common.")] = "",
+    ) -> Json:
+        """Learn from the finished runs, and put your edits before the critic and the gate.
+
+        What passes is committed, by default to a side branch for a person to adopt.
+        """
+        with _explained():
+            proposal = read_proposal(compact({"edits": edits, "rationale": rationale}), "The proposal")
+            onto = branch()
+            done = pipeline.refine(project, memory.graph, read_settings(project.root), proposal=proposal, branch=onto)
+        return {"message": done.message, "rejected": done.rejected, "commit": done.commit, "branch": onto}
+
+    return server

@@ -1,0 +1,102 @@
+"""A graph as instructions in Markdown, for an agent that has no hooks and reads them once."""
+
+import json
+import re
+
+from procmem.corrections.index import CORRECTION
+from procmem.corrections.index import KIND as CORRECTIONS
+from procmem.errors import ProcmemError
+from procmem.graph.model import END, START, text_of
+from procmem.procedure.ranking import Option
+from procmem.procedure.routes import Routes
+from procmem.review.layout import reading_order
+from procmem.review.markdown import code, escaped
+from procmem.runs.redaction import redact
+from procmem.store.snapshot import Snapshot
+
+# The Agent Skills specification advises under 500 lines and 5,000 tokens.
+_MOST_CHARACTERS, _MOST_LINES, _WAYS = 15_000, 450, 4
+_CAVEAT = "These are hints from past runs, the usual way first. Use your own judgement."
+
+
+def _prose(text: str) -> str:
+    return escaped(redact(text))
+
+
+def _way(option: Option) -> list[str]:
+    step = "Stop here" if option.action == END else code(option.action)
+    line = f"- {step}" + (f", if {_prose(option.condition.rstrip('.'))}" if option.condition else "") + "."
+    return [
+        f"{line} {_prose(option.guidance)}".rstrip(),
+        *(f"  - Watch out: {_prose(text)}" for text in option.pitfalls),
+    ]
+
+
+def instructions(memory: Snapshot, level: int) -> str:
+    """Only what is backed by a person or by more than one run, the most travelled first."""
+    graph, tally, routes, heading = memory.graph, memory.tally, Routes(memory.graph), "#" * level
+    blocks: dict[str, str] = {}
+    for node in reading_order(graph, tally):
+        if node == START or graph.is_action(node):
+            options = sorted(routes.options(node, tally), key=lambda option: (-option.prior, option.action))
+            sound = [option for option in options if option.backing in ("person", "evidence", "habit")]
+            shown = [o for n, o in enumerate(sound) if n < _WAYS or o.backing == "person" or o.pitfalls]
+            needs = [
+                e.target
+                for e, a in sorted(graph.edges.items())
+                if e.source == node and a.get("relation") == "DEPENDS_ON"
+            ]
+            lines = [f"It needs {code(need)} done first." for need in needs]
+            lines += [f"Watch out: {_prose(text)}" for text in (text_of(graph.nodes[node], "pitfalls"),) if text]
+            lines += [line for option in shown for line in _way(option)]
+            title = "First" if node == START else f"After {code(node)}"
+            blocks |= {node: "\n".join([f"{heading}# {title}", "", *lines])} if lines else {}
+    if not blocks:
+        raise ProcmemError(f"The graph {memory.name} has nothing sound to export yet. `procmem learn FILE` adds runs.")
+    corrections = memory.part(CORRECTIONS).graph.nodes
+    mistakes = [
+        f"- {_prose(text_of(a, 'description'))}" for _, a in sorted(corrections.items()) if a.get("type") == CORRECTION
+    ]
+    ending = ["\n".join([f"{heading}# Mistakes on some tasks", "", *mistakes[:15]])] if mistakes else []
+    kept = dict(blocks)
+    for node in sorted(blocks, key=lambda node: (node == START, tally.runs_with[node])):
+        text = "\n\n".join([*kept.values(), *ending])
+        if len(text) <= _MOST_CHARACTERS and text.count("\n") <= _MOST_LINES:
+            break
+        del kept[node]
+    opening = f"{heading} Procedure: {escaped(memory.name)}\n\n{_CAVEAT}"
+    left_out = [f"{len(blocks) - len(kept)} rarer steps are left out."] if len(kept) < len(blocks) else []
+    return "\n\n".join([opening, *kept.values(), *ending, *left_out]) + "\n"
+
+
+def skill_name(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower())[:64].strip("-") or "procedure"
+
+
+def skill(memory: Snapshot, name: str) -> str:
+    """`name` must be that of the folder in which the file stands."""
+    graph = memory.graph
+    steps = sorted(filter(graph.is_action, graph.nodes), key=lambda node: (-memory.tally.runs_with[node], node))[:8]
+    about = text_of(graph.meta, "description") or (
+        f"The order of steps that works, and the known pitfalls, for {memory.name} tasks in this project. "
+        f"Use it when a task involves {', '.join(steps)}."
+    )
+    # A JSON string is a YAML string too.
+    description = json.dumps(re.sub(r"[<>]|-{3,}", " ", redact(about))[:1024])
+    return f"---\nname: {json.dumps(name)}\ndescription: {description}\n---\n\n{instructions(memory, 1)}"
+
+
+def with_section(document: str, memory: Snapshot, file: str) -> str:
+    """A document with the graph's marked section added, or brought up to date. The rest stays as it is."""
+    opens, closes = (f"<!-- procmem:{memory.name} {mark} -->" for mark in ("begin", "end"))
+    newline = "\r\n" if "\r\n" in document else "\n"
+    section = f"{opens}\n{instructions(memory, 2)}{closes}".replace("\n", newline)
+    if (document.count(opens), document.count(closes)) == (0, 0):
+        gap = newline * (1 if document.endswith("\n") else 2) if document.strip("\ufeff") else ""
+        return f"{document}{gap}{section}{newline}"
+    before, _, rest = document.partition(opens)
+    if document.count(opens) != 1 or rest.count(closes) != 1:
+        raise ProcmemError(
+            f"{file} must have `{opens}` once, and then `{closes}` once. Correct it; nothing was changed."
+        )
+    return before + section + rest.partition(closes)[2]

@@ -1,0 +1,80 @@
+"""Adds procmem's hooks to a coding agent's settings file, and takes them out. All else in it stays."""
+
+import codecs
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from procmem.errors import ProcmemError
+from procmem.jsontext import Json, encode
+from procmem.store.files import read_if_there, write_atomically
+
+_OURS = re.compile(r"command -v procmem .* procmem hook .*")
+
+
+def hook_command(harness: str, graph: str | None) -> str:
+    """It does nothing, and succeeds, for a teammate who has no procmem: some harnesses take a failure for a veto."""
+    return f"command -v procmem >/dev/null && procmem hook {harness}{f' --graph {graph}' if graph else ''} || true"
+
+
+def set_hooks(root: Path, file: str, wanted: Mapping[str, Json]) -> bool:
+    """Make `wanted`, a hook for each event, the only hooks of ours in the file. Says whether it changed."""
+    path = root / file
+    if not path.resolve().is_relative_to(root):
+        raise ProcmemError(f"{file} is a link that leads out of the project. Add the hooks there by hand.")
+    data = read_if_there(path) or b""
+    before, settings = _read(data, file), _read(data, file)
+    events = settings.setdefault("hooks", {})
+    for event in dict.fromkeys([*events, *wanted]):
+        if isinstance(groups := events.get(event, []), list):
+            kept = [left for group in groups if (left := _without_ours(group)) is not None]
+            events[event] = kept + ([{"hooks": [wanted[event]]}] if event in wanted else [])
+            if groups and not events[event]:
+                del events[event]
+        elif event in wanted:
+            raise ProcmemError(f"{file}: hooks.{event} is not a list. Correct it; nothing was changed.")
+    if not events and before.get("hooks") != {}:
+        del settings["hooks"]
+    if settings == before:
+        return False
+    if settings:
+        write_atomically(path.resolve(), _in_the_style_of(data, settings))
+    else:
+        path.unlink()
+        if not any(path.parent.iterdir()):
+            path.parent.rmdir()
+    return True
+
+
+def remove_hooks(root: Path, file: str) -> bool:
+    """A file that has none of ours is not even parsed: it may hold comments."""
+    return b"procmem hook" in (read_if_there(root / file) or b"") and set_hooks(root, file, {})
+
+
+def _read(data: bytes, file: str) -> Json:
+    try:
+        settings = json.loads(data.decode("utf-8-sig").strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise ProcmemError(f"{file} is not plain JSON ({error}). Correct it; nothing was changed.") from None
+    if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
+        raise ProcmemError(f"{file}: it, and its `hooks`, must be JSON objects. Correct it; nothing was changed.")
+    return settings
+
+
+def _without_ours(group: object) -> object:
+    """A group of hooks, or None if ours were all that it had."""
+    if not isinstance(group, dict) or not isinstance(hooks := group.get("hooks"), list):
+        return group
+    others = [hook for hook in hooks if not (isinstance(hook, dict) and _OURS.fullmatch(str(hook.get("command"))))]
+    return group | {"hooks": others} if others or not hooks else None
+
+
+def _in_the_style_of(old: bytes, settings: Json) -> bytes:
+    """With the file's own indent, line ends and BOM, so that the diff shows only the hooks."""
+    indent = re.search(rb'\n([ \t]+)"', old)
+    text = json.dumps(settings, indent=indent[1].decode() if indent else 2, ensure_ascii=False)
+    text += "\n" if old.endswith(b"\n") or not old else ""
+    return codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8) + encode(
+        text.replace("\n", "\r\n") if b"\r\n" in old else text
+    )

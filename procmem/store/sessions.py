@@ -1,0 +1,61 @@
+"""What the hooks of an open session remember from one event to the next."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from procmem.jsontext import Json, compact, content_hash, encode
+from procmem.store.files import read_if_there, write_atomically
+from procmem.store.project import Project
+
+
+class SessionFiles:
+    def __init__(self, project: Project, key: object) -> None:
+        self._project, self._folder = project, project.local / "sessions" / content_hash(key)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Parallel tool calls fire their hooks at once. Not filelock, which a hook has no time to import."""
+        self._project.keep_out_of_git()
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if sys.platform == "win32":
+            yield
+            return
+        import fcntl
+
+        descriptor = os.open(self._folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+    @contextmanager
+    def open(self, agent: str) -> Iterator[Json]:
+        """One agent's state, which is saved as the block leaves it."""
+        path = self._folder / f"{content_hash(agent)}.json"
+        with self._locked():
+            yield (state := _parsed(read_if_there(path)))
+            write_atomically(path, encode(compact(state)))
+
+    def close(self) -> list[Json]:
+        """The states of all its agents. A second call finds none."""
+        if not self._folder.exists():
+            return []
+        with self._locked():
+            states = [_parsed(read_if_there(path)) for path in self._folder.glob("*.json")]
+            for path in self._folder.glob("*"):
+                path.unlink()
+            with suppress(OSError):
+                self._folder.rmdir()
+        return states
+
+
+def _parsed(data: bytes | None) -> Json:
+    """A damaged state starts a new run. The old one is still in the log."""
+    try:
+        return dict(json.loads(data or b"{}"))
+    except (ValueError, TypeError):
+        return {}

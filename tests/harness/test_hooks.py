@@ -1,0 +1,273 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from procmem.store import commands
+
+from samples import TOKEN, graph, run, step
+
+BRANCH = "procmem/pending"
+RED = {"hook_event_name": "PostToolUseFailure", "error": "Exit code 1\n1 failed"}
+
+
+@pytest.fixture(autouse=True)
+def no_project_variables(monkeypatch):
+    for name in ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """The refinements that hooks start, held back for the test to run."""
+    calls = []
+    monkeypatch.setattr(commands, "start_detached", lambda arguments, *_: calls.append(arguments))
+    return calls
+
+
+class Agent:
+    def __init__(self, repo, session="s1", harness="claude-code", **more):
+        self.repo, self.harness, self.base = repo, harness, {"session_id": session, "cwd": str(repo.path)} | more
+
+    def event(self, name, **fields):
+        return json.dumps(self.base | {"hook_event_name": name} | fields)
+
+    def send(self, name, **fields):
+        output = self.repo.procmem("hook", self.harness, input=self.event(name, **fields)).stdout
+        return json.loads(output or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    def use(self, tool, command=None, response=None, **fields):
+        given = {"command": command} if command else {"file_path": "a.py"}
+        return self.send(
+            "PostToolUse", tool_name=tool, tool_input=given, tool_response=response or {"stdout": ""}, **fields
+        )
+
+    def fix(self, *more):
+        self.send("UserPromptSubmit", prompt="Fix the failing test")
+        self.use("Bash", "pytest -q", **RED)
+        for tool in ("Edit", *more):
+            self.use(tool)
+        self.use("Bash", "pytest -q", {"stdout": "3 passed", "stderr": ""})
+        self.send("SessionEnd", reason="other")
+
+
+def process(repo, arguments, data, env=None):
+    command = [sys.executable, "-X", "importtime", "-m", "procmem", "hook", *arguments]
+    return subprocess.run(
+        command, input=data, cwd=repo.path, capture_output=True, text=True, env=os.environ | (env or {})
+    )
+
+
+def logged(repo):
+    return [repo.json("runs", "show", entry["id"]) for entry in repo.json("runs")["runs"]]
+
+
+@pytest.fixture
+def advised(repo):
+    edges = ("START>Read", ("Read>Bash:make lint", {"guidance": "Lint before any edit."}), "Bash:make lint>END")
+    repo.write("graphs/main.json", graph(*edges))
+    repo.commit()
+    return repo
+
+
+def test_advice_comes_with_the_prompt_and_after_a_step_and_is_not_said_twice(advised):
+    agent = Agent(advised)
+    assert agent.send("SessionStart", source="startup") == "" and "`Read`" in agent.send(
+        "UserPromptSubmit", prompt="Tidy"
+    )
+    assert agent.send("PreToolUse", tool_name="Read") == ""
+    assert "Lint before any edit." in agent.use("Read") and agent.use("Read", response="other") == ""
+    agent.send("SessionStart", source="compact")
+    assert "Lint before any edit." in agent.use("Read", response="third")
+
+
+@pytest.mark.parametrize(
+    ("harness", "name", "response"),
+    [
+        ("codex", "PostToolUse", "Exit code: 2\nWall time: 0.1 seconds\nOutput:\nno rule"),
+        ("gemini", "AfterTool", {"llmContent": "Output: no rule\nExit Code: 2", "returnDisplay": "no rule"}),
+        ("gemini", "AfterTool", {"llmContent": "no rule", "error": {"message": "no rule"}}),
+    ],
+)
+def test_each_harnesss_failure_is_recorded_and_answered_in_its_own_form(advised, harness, name, response):
+    event = Agent(advised).event(name, tool_name="Read", tool_input={}, tool_response=response, transcript_path=None)
+    reply = json.loads(process(advised, [harness], event).stdout)
+    assert list(reply) == ["hookSpecificOutput"] and reply["hookSpecificOutput"]["hookEventName"] == name
+    ((recorded,),) = [run["steps"] for run in logged(advised)]
+    assert recorded["error"] and "no rule" in recorded["observation"]
+
+
+@pytest.mark.parametrize("arguments", [[], ["nope"], ["codex", "--what"], ["codex"], ["codex", "--graph", "../x"]])
+@pytest.mark.parametrize("data", ["", "[1]", '{"hook_event_name": "PostToolUse"}'])
+def test_it_exits_0_whatever_it_is_given(repo, arguments, data):
+    repo.write("graphs/main.json", "{broken")
+    done = process(repo, arguments, data)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_a_warm_step_imports_no_third_party_package_and_runs_no_git(advised):
+    advised.write("procmem.toml", "[guide]\nbudget = 100")
+    Agent(advised).send("UserPromptSubmit", prompt="Tidy")
+    done = process(advised, ["claude-code"], Agent(advised).event("PostToolUse", tool_name="Read"), {"PATH": ""})
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "Lint" in done.stdout and "json" in imported
+    assert not imported & {
+        "click",
+        "numpy",
+        "networkx",
+        "jsonschema",
+        "logging",
+        "subprocess",
+        "dataclasses",
+        "tomllib",
+    }
+
+
+def test_parallel_calls_sub_agents_and_other_sessions_do_not_mix(advised):
+    agents = [Agent(advised), Agent(advised, agent_id="sub"), Agent(advised, "s2")]
+    events = [
+        agent.event("PostToolUse", tool_name="Read", tool_input={"who": who}, tool_use_id=f"{who}-{n % 4}")
+        for n in range(5)
+        for who, agent in enumerate(agents)
+    ]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda event: process(advised, ["claude-code"], event), events))
+    assert sorted([step["args"]["who"] for step in run["steps"]] for run in logged(advised)) == [
+        [n] * 4 for n in range(3)
+    ]
+    assert advised.pending() == 0
+
+
+def test_a_secret_stays_out_of_the_log_even_where_a_later_event_has_it_bare(repo):
+    agent = Agent(repo)
+    agent.send("UserPromptSubmit", prompt=f"Use {TOKEN} and hunter2x9")
+    agent.use("Bash", "export DB_PASSWORD=hunter2x9")
+    agent.use("Bash", "echo hunter2x9", {"stdout": "one\nhunter2x9"})
+    stored = b"".join(path.read_bytes() for path in (repo.path / ".git/procmem").rglob("*") if path.is_file())
+    assert b"echo" in stored and TOKEN.encode() not in stored and b"hunter2x9" not in stored
+
+
+def test_a_sessions_end_starts_one_detached_refinement_that_leaves_head_alone(advised):
+    head, agent = advised.git("rev-parse", "HEAD"), Agent(advised)
+    agent.use("Read")
+    process(advised, ["claude-code"], agent.event("SessionEnd"), {"PROCMEM_INSIDE_HOOK": "1"})
+    assert advised.pending() == 0
+    for _ in range(2):
+        process(advised, ["claude-code"], agent.event("SessionEnd"))
+    log, deadline = advised.path / ".git/procmem/refine.log", time.monotonic() + 60
+    while any(
+        "session-end" in p.info["cmdline"] and p.info["cwd"] == str(advised.path)
+        for p in psutil.process_iter(["cmdline", "cwd"], [])
+    ):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    assert [line[:21] for line in log.read_text().splitlines()] == ["Learn main from 1 run"]
+    assert (advised.git("rev-parse", "HEAD"), advised.git("status", "--short")) == (head, "")
+    assert advised.git("rev-parse", f"{BRANCH}~1") == head
+
+
+def test_sessions_stack_on_one_branch_and_adopt_brings_their_memory_and_no_code(advised, started):
+    advised.git("switch", "-c", "feature")
+    advised.write("feature.py", "")
+    advised.commit()
+    for session in ("s1", "s2"):
+        Agent(advised, session).fix()
+        advised.procmem(*started.pop())
+    advised.git("switch", "main")
+    advised.edit("START>Read", guidance="Mine.")
+    advised.commit()
+    advised.write("staged.txt", "")
+    advised.git("add", "staged.txt")
+    assert "2 refinements" in Agent(advised, "s3").send("SessionStart") and BRANCH in advised.procmem("status").stdout
+    assert "Bash:pytest" in advised.procmem("adopt", "--dry-run").stdout and "START>Bash:pytest" not in advised.edges()
+    advised.procmem("adopt")
+    assert "Bash:pytest>Edit" in advised.edges("HEAD") and advised.edges("HEAD")["START>Read"]["guidance"] == "Mine."
+    assert advised.git("status", "--short") == "A  staged.txt" and not (advised.path / "feature.py").exists()
+    assert "1 inferred" in advised.git("log", "-1") and BRANCH not in advised.git("branch") and advised.pending() == 0
+    assert "Nothing waits" in advised.procmem("adopt").stdout
+
+
+def test_a_setting_commits_in_place_and_an_idle_session_starts_nothing(repo, started):
+    repo.write("procmem.toml", "hooks.in_place = true")
+    Agent(repo, "idle").send("UserPromptSubmit", prompt="Hello")
+    Agent(repo, "idle").send("SessionEnd")
+    Agent(repo).fix()
+    (arguments,) = started
+    repo.procmem(*arguments)
+    assert "Edit>Bash:pytest" in repo.edges("HEAD")
+
+
+def bash(command, observation="", **more):
+    return step("Bash", observation, args={"command": command}, **more)
+
+
+@pytest.mark.parametrize(
+    ("steps", "heard", "outcome"),
+    [
+        ([bash("pytest", error=True), "Edit", bash("pytest")], "", True),
+        ([bash("pytest", error=True), "Edit", bash("pytest")], "No, that's all", True),
+        ([bash("pytest", error=True), "Edit", bash("pytest")], "No, that's not what I asked", False),
+        (["Edit", bash("pytest | tail", "2 failed, 1 passed")], "", False),
+        (["Edit", bash("npm test"), "Edit"], "", None),
+        ([bash("make", error=True), "Edit", bash("make")], "", True),
+        ([bash("ls"), bash("pytest", error=True)], "", None),
+        ([bash("rm -r x", "[Request interrupted by user for tool use]", error=True)], "", False),
+        (["get_user", "edit_order"], "No, that's wrong", None),
+    ],
+)
+def test_an_outcome_is_inferred_from_what_happened(repo, steps, heard, outcome):
+    import procmem
+
+    with procmem.open(repo.path).run("Fix it") as live:
+        for one in run("r", *steps)["steps"]:
+            live.record(**one)
+        live.hear(heard)
+    (entry,) = repo.json("runs")["runs"]
+    assert (entry["success"], entry["inferred"]) == (outcome, outcome is not None)
+
+
+def test_a_persons_label_replaces_an_inferred_outcome(repo):
+    repo.learn([run("r", "Edit", bash("pytest"), success=None)])
+    assert "success" not in repo.json("runs", "show", "r")
+    repo.procmem("runs", "label", "r", "success")
+    assert "1 new label" in repo.procmem("refine").stdout and "Nothing to learn" in repo.procmem("refine").stdout
+
+
+THEIRS = {
+    "env": {"A": "é"},
+    "hooks": {"PostToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "x"}]}]},
+}
+
+
+@pytest.mark.parametrize(
+    ("harness", "file"),
+    [("claude-code", ".claude/settings.json"), ("codex", ".codex/hooks.json"), ("gemini", ".gemini/settings.json")],
+)
+@pytest.mark.parametrize(
+    "before", [None, "\ufeff" + json.dumps(THEIRS, indent=4, ensure_ascii=False).replace("\n", "\r\n")]
+)
+def test_install_keeps_what_is_there_blocks_nobody_and_is_undone(repo, harness, file, before):
+    path = repo.write(file, before) if before else repo.path / file
+    repo.procmem("install", harness)
+    once = path.read_bytes()
+    assert "already" in repo.procmem("install", harness).stdout and path.read_bytes() == once
+    command = json.loads(once)["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    without = subprocess.run(command, shell=True, env={"PATH": ""}, capture_output=True, input=b"{}")
+    assert (without.returncode, without.stdout + without.stderr) == (0, b"") and sys.prefix not in command
+    subprocess.run(
+        command, shell=True, input=Agent(repo).event("AfterTool" if harness == "gemini" else "PostToolUse").encode()
+    )
+    assert len(logged(repo)) == 1
+    repo.procmem("uninstall", harness)
+    assert path.read_bytes() == before.encode() if before else not path.parent.exists()
+
+
+@pytest.mark.parametrize("text", ["{broken", "[]", '{"hooks": {"SessionEnd": 3}}'])
+def test_install_leaves_settings_that_it_cannot_read(repo, text):
+    path = repo.write(".claude/settings.json", text)
+    assert "nothing was changed" in repo.procmem("install", "claude-code", code=1).stderr and path.read_text() == text
