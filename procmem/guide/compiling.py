@@ -14,7 +14,8 @@ from procmem.procedure.compiler import compile_index
 from procmem.store.project import Project, evidence_folder, graph_file, part_name
 
 
-def compile_memory(project: Project, name: str, procedure: bytes, corrections: bytes | None) -> Json:
+def compile_memory(project: Project, name: str, procedure: bytes, corrections: bytes | None) -> tuple[Json, Json]:
+    """What every step needs; and the large tables, of which it needs an entry or two."""
     problems: list[str] = []
     graph, evidence = _sound_part(project, name, procedure, problems)
     graph = graph if graph.is_procedure else Graph()
@@ -24,12 +25,10 @@ def compile_memory(project: Project, name: str, procedure: bytes, corrections: b
         lessons = fold(standing(own.repairs, evidence.runs))
         compiled = compile_corrections(stored, {lesson.id: len(lesson.failures) for lesson in lessons})
     tally = Tally(evidence.runs.values(), graph.aliases())
-    return {
-        "index": compile_index(graph, tally)._asdict(),
-        "corrections": compiled,
-        "risk": fit_risk(evidence.runs.values()),
-        "problems": problems,
-    }
+    index = compile_index(graph, tally)._asdict()
+    weights, risk = index.pop("weights"), fit_risk(evidence.runs.values())
+    tables = {"onward": index.pop("onward"), "by_action": weights.by_action, "models": {"risk": risk}}
+    return {"index": index, "matches": weights.matches, "corrections": compiled, "problems": problems}, tables
 
 
 def _sound_part(project: Project, name: str, data: bytes, problems: list[str]) -> tuple[Graph, Evidence]:

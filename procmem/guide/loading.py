@@ -1,13 +1,13 @@
 """Gets a memory in compiled form: from the cache if its files are unchanged, or else from what is sound in them."""
 
 import os
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from procmem.corrections.index import KIND as CORRECTIONS
-from procmem.corrections.risk import RiskModel
 from procmem.jsontext import Json, content_hash
 from procmem.procedure.index import INDEX_VERSION, Index
+from procmem.procedure.ranking import Weights
 from procmem.store.cache import Cache
 from procmem.store.files import read_if_there
 from procmem.store.project import VERSION_LENGTH, Project, evidence_folder, graph_file, part_name
@@ -18,12 +18,13 @@ _CACHED_INDEXES = 16
 class Compiled(NamedTuple):
     procedure: Index
     corrections: Json
-    risk: RiskModel | None
+    # Fitted models by name, which not every caller needs.
+    models: Mapping[str, Any]
     version: str
 
     @classmethod
     def empty(cls) -> "Compiled":
-        return cls(Index.empty(), {}, None, "")
+        return cls(Index.empty(), {}, {}, "")
 
 
 class Loader:
@@ -48,9 +49,12 @@ class Loader:
             if (entry := cache.get(key)) is None:
                 from procmem.guide.compiling import compile_memory
 
-                cache.put(key, entry := compile_memory(project, self._name, data, corrections))
+                small, tables = compile_memory(project, self._name, data, corrections)
+                cache.put(key, small, tables)
+                entry = small | tables
             for problem in entry["problems"]:
                 self._warn(problem)
-            risk = entry["risk"] and RiskModel(*entry["risk"])
-            self._latest = (key, Compiled(Index.from_json(entry["index"]), entry["corrections"], risk, version))
+            weights = Weights(entry["by_action"], entry["matches"])
+            index = Index(entry["onward"], weights=weights, **entry["index"])
+            self._latest = (key, Compiled(index, entry["corrections"], entry["models"], version))
         return self._latest[1]

@@ -23,12 +23,15 @@ _LAST_STEPS = 3
 
 
 class Guide:
-    """Advises any number of runs from one graph."""
+    """Advises any number of runs from one graph.
+
+    A hook has no time to load an embedding model, and does not see the whole run that a risk is of.
+    """
 
     def __init__(
-        self, project: Project, name: str, settings: Settings, warn: Callable[[str], None], *, embeds: bool = True
+        self, project: Project, name: str, settings: Settings, warn: Callable[[str], None], *, is_hook: bool = False
     ) -> None:
-        self.settings, self.warn, self._embeds = settings, warn, embeds
+        self.settings, self.warn, self.is_hook = settings, warn, is_hook
         self.control = 0 if project.is_on_trial else settings.guide_control
         self._project, self._name = project, name
         self._loader = Loader(project, name, warn)
@@ -45,7 +48,7 @@ class Guide:
 
     def by_meaning(self, task: str, stored: Json) -> dict[str, float]:
         """The likeness of each stored task to this one, if an embedding model is chosen and answers."""
-        if self._embeds and task and (name := os.environ.get("PROCMEM_EMBED_MODEL")):
+        if not self.is_hook and task and (name := os.environ.get("PROCMEM_EMBED_MODEL")):
             try:
                 from procmem.models.embeddings import Embedder
 
@@ -77,7 +80,9 @@ class Session:
         self._advisor = Advisor(memory.procedure, task, guide.settings.actions)
         words, stored = self._advisor.situation.task, memory.corrections
         self._corrector = Corrector(stored, words, lambda: guide.by_meaning(task, stored))
-        self._trail = memory.risk and risk.Trail(memory.risk, words, agent)
+        fitted = None if guide.is_hook else memory.models.get("risk")
+        self._risk = risk.RiskModel(*fitted) if fitted else None
+        self._trail = self._risk and risk.Trail(self._risk, words, agent)
         self._steps: deque[Step] = deque(maxlen=_LAST_STEPS)
         self._heard = ""
         # The remarks that the last advice held.
@@ -88,8 +93,6 @@ class Session:
         self._advisor.resume(done)
         for step in recent:
             self.see(step)
-        # The risk is of a whole run.
-        self._trail = None
 
     def advice_record(self) -> Json:
         """What the run log keeps of the last advice, with the step that it `suggested`."""
@@ -155,7 +158,7 @@ class Session:
 
     def _corrected(self, outlook: Outlook, danger: float | None) -> Outlook:
         """The procedure's outlook, with what the corrections and the risk have to add."""
-        situation, model = self._advisor.situation, self._memory.risk
+        situation, model = self._advisor.situation, self._risk
         self._corrector.hear(situation.heard)
         due = self._corrector.due(situation, outlook.next, outlook.next[1 if outlook.is_command else 3 :])
         at_risk = [risk.WARNING] if model and danger and situation.done and model.is_high(danger) else []

@@ -1,1 +1,1 @@
-"""A reference agent loop and its environments, for harness authors to copy. It is not part of the public API."""
+"""Ways into an agent: hooks, MCP, framework adapters and a reference loop. Only `adapters` is public API."""

@@ -1,20 +1,19 @@
 """A graph and its evidence, compiled into plain data from which advice needs nothing else."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from procmem.jsontext import Json
 from procmem.procedure.ranking import Option, Weights
 
 # Part of the cache key. Raise it with any change to what an index holds or to how it is computed.
-INDEX_VERSION = 3
+INDEX_VERSION = 4
 # How alike a misspelled action and a node must be, as difflib measures it.
 _ALIKE = 0.86
 
 
 class Index(NamedTuple):
     # For START and each action, its options as the lists that JSON holds.
-    onward: dict[str, Sequence[Sequence[Any]]]
+    onward: Mapping[str, Sequence[Sequence[Any]]]
     # For each action: the pitfalls of taking it from anywhere, and the actions that it depends on.
     pitfalls: dict[str, list[str]]
     needs: dict[str, list[str]]
@@ -28,10 +27,6 @@ class Index(NamedTuple):
     @classmethod
     def empty(cls) -> "Index":
         return cls({}, {}, {}, {}, {}, Weights({}), {})
-
-    @classmethod
-    def from_json(cls, data: Json) -> "Index":
-        return cls(**data)._replace(weights=Weights(*data["weights"]))
 
     def options(self, node: str) -> list[Option]:
         return [Option(*entry) for entry in self.onward.get(node, ())]

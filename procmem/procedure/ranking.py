@@ -1,7 +1,7 @@
 """Orders the next steps that the graph allows. Standard library only: this runs at every step."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import repeat
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class Option(NamedTuple):
 
 
 class Weights(NamedTuple):
-    by_action: dict[str, dict[str, float]]
+    by_action: Mapping[str, dict[str, float]]
     matches: Sequence[float] = MATCH_PRIOR
 
 

@@ -1,13 +1,41 @@
 """Results that can be computed again, keyed by content. Any of it may be deleted at any time."""
 
 import json
+from binascii import crc32
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from procmem.jsontext import compact, content_hash, encode
+from procmem.jsontext import Json, compact, content_hash, encode
 from procmem.store.files import write_atomically
 from procmem.store.project import Project
 from procmem.store.settings import Settings, parse_settings, settings_file
+
+_CHECKSUM = 8
+
+
+def _checksum(data: bytes | memoryview) -> bytes:
+    return b"%08x" % crc32(data)
+
+
+class Shelf(Mapping[str, Any]):
+    """A large table of which a step needs little. Each value is a line of JSON, parsed when it is asked for."""
+
+    def __init__(self, data: bytes, base: int, starts: dict[str, int]) -> None:
+        self._data, self._base, self._starts = data, base, starts
+        self._parsed: Json = {}
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._parsed:
+            start = self._base + self._starts[key]
+            self._parsed[key] = json.loads(self._data[start : self._data.index(b"\n", start)])
+        return self._parsed[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._starts)
+
+    def __len__(self) -> int:
+        return len(self._starts)
 
 
 class Cache:
@@ -15,19 +43,29 @@ class Cache:
         self._project, self._kind, self._capacity = project, kind, capacity
 
     def get(self, key: str) -> Any:
-        """The value, or None if it is missing or was damaged."""
+        """The value, or None if it is missing or was damaged. Any tables that were put with it are among its keys."""
         try:
-            checksum, _, data = (self._project.local / "cache" / self._kind / key).read_bytes().partition(b"\n")
+            data = (self._project.local / "cache" / self._kind / key).read_bytes()
         except OSError:
             return None
-        return json.loads(data) if checksum == content_hash(data).encode() else None
+        if data[:_CHECKSUM] != _checksum(memoryview(data)[_CHECKSUM:]):
+            return None
+        base = data.index(b"\n") + 1
+        value, tables = json.loads(data[_CHECKSUM:base])
+        return value | {name: Shelf(data, base, starts) for name, starts in tables.items()} if tables else value
 
-    def put(self, key: str, value: object) -> None:
-        data = encode(compact(value))
+    def put(self, key: str, value: object, tables: Mapping[str, Mapping[str, object]] | None = None) -> None:
+        lines, starts = bytearray(), dict[str, dict[str, int]]()
+        for name, table in (tables or {}).items():
+            starts[name] = {}
+            for entry, item in table.items():
+                starts[name][entry] = len(lines)
+                lines += encode(compact(item) + "\n")
+        data = encode(compact([value, starts]) + "\n") + lines
         # A full disk or a read-only repo only costs the time to compute the value again.
         with suppress(OSError):
             path = self._project.local_path("cache", self._kind, key)
-            write_atomically(path, content_hash(data).encode() + b"\n" + data)
+            write_atomically(path, _checksum(data) + data)
             entries = list(path.parent.iterdir())
             if len(entries) > self._capacity:
                 for old in sorted(entries, key=lambda entry: entry.stat().st_mtime)[: len(entries) // 2]:

@@ -41,8 +41,7 @@ class HookSession:
         self.notice = ""
 
     def _guide(self) -> Guide:
-        # Loading a model at every step would take seconds.
-        return Guide(self._project, self._graph, self._settings, self._warn, embeds=False)
+        return Guide(self._project, self._graph, self._settings, self._warn, is_hook=True)
 
     def start(self, *, forgets: bool) -> str:
         """With `forgets`, the agent's context was just compacted, so that what it was told is new again."""
