@@ -8,8 +8,8 @@ from typing import Any
 
 from dateutil import parser
 
-from procmem.jsontext import TOO_DEEP, Json, compact, too_deep
-from procmem.runs.record import Run
+from procmem.jsontext import TOO_DEEP, Json, too_deep
+from procmem.runs.record import Run, join_messages
 from procmem.runs.redaction import Redactor
 
 _YES = {"true", "yes", "1", "1.0", "success", "succeeded", "pass", "passed", "won"}
@@ -30,14 +30,32 @@ def lower_keys(value: object) -> Json:
     return {key.strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
 
 
+def mapping(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
 def first(record: Json, *names: str) -> Any:
     return next((record[name] for name in names if record.get(name) is not None), None)
 
 
 def text(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
     if too_deep(value):
         raise BadRecord(TOO_DEEP)
-    return "" if value is None else value if isinstance(value, str) else compact(value)
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+
+
+def content(value: object) -> str:
+    """The text of a message, which may be a list of blocks. Pictures and tool calls are left out."""
+    blocks = objects(value)
+    if blocks and all("type" in block or list(block) == ["text"] for block in blocks):
+        return join_messages(text(block.get("text")) for block in blocks)
+    return text(value)
 
 
 def truth(value: object, name: str) -> bool | None:
@@ -91,6 +109,11 @@ def arguments(value: object) -> Any:
 def looks_like_error(observation: str) -> bool:
     """For formats that have no error flag."""
     return bool(_ERROR.match(observation))
+
+
+def exited(code: int, output: str) -> tuple[str, bool]:
+    """A command's observation and error flag, in the one form that Claude Code gives them."""
+    return (join_messages([f"Exit code {code}", output]) if code else output), bool(code)
 
 
 def described(run: Run, record: Json) -> Run:

@@ -1,18 +1,18 @@
-"""Message lists of OpenAI (Chat Completions and Responses) and of Anthropic."""
+"""Message lists of OpenAI (Chat Completions and Responses) and of Anthropic, and those that translate to them."""
 
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from procmem.jsontext import Json
-from procmem.runs.readers.fields import BadRecord, arguments, described, first, looks_like_error, text
-from procmem.runs.record import Run, Step, join_messages
-from procmem.runs.redaction import without_advice
-
-# No harness has more calls open at once; older ones were never answered.
-_MOST_WAITING = 200
+from procmem.runs.readers import langchain, pydantic_ai
+from procmem.runs.readers.conversation import Call, Conversation
+from procmem.runs.readers.fields import BadRecord, arguments, content, described, first, mapping, objects
+from procmem.runs.record import Run
 
 
 def is_message(value: object) -> bool:
-    return isinstance(value, dict) and ("role" in value or str(value.get("type")).startswith("function_call"))
+    message = mapping(value)
+    plain = "role" in message or str(message.get("type")).startswith("function_call")
+    return plain or langchain.is_message(message) or pydantic_ai.is_message(message)
 
 
 def is_conversation(value: object) -> bool:
@@ -20,90 +20,64 @@ def is_conversation(value: object) -> bool:
 
 
 def recognises(record: Json) -> bool:
-    return isinstance(record.get("messages"), list)
+    return record.get("messages") == [] or is_conversation(record.get("messages"))
 
 
 def read(record: Json) -> Run:
     return described(read_conversation(record["messages"]), record)
 
 
-def read_conversation(messages: object) -> Run:
+def read_conversation(messages: Iterable[object]) -> Run:
     """The agent's tool calls as steps. The user's first message is the task."""
-    if not isinstance(messages, list):
-        raise BadRecord("its messages are not a list")
-    conversation = _Conversation()
+    conversation, in_calls = Conversation(), False
+    for message in _translated(messages):
+        role = str(message.get("role") or message.get("type")).lower()
+        if role == "assistant":
+            conversation.call(calls(message))
+        elif role == "function_call":
+            # The Responses API gives the calls of one turn as separate items.
+            conversation.call([_call(message)], same_turn=in_calls)
+        elif role in ("tool", "function", "function_call_output"):
+            _answer(conversation, message)
+        if role in ("user", "assistant"):
+            for block in blocks(message, "tool_result"):
+                _answer(conversation, block)
+        if role == "user":
+            conversation.hear(content(message.get("content")))
+        in_calls = role == "function_call" or (in_calls and role == "reasoning")
+    return conversation.run()
+
+
+def blocks(message: Json, kind: str) -> list[Json]:
+    return [block for block in objects(message.get("content")) if str(block.get("type")).endswith(kind)]
+
+
+def calls(message: Json) -> list[Call]:
+    listed = objects(message.get("tool_calls") or [message.get("function_call")])
+    return [_call(call) for call in (*listed, *blocks(message, "tool_use"))]
+
+
+def _translated(messages: Iterable[object]) -> Iterator[Json]:
     for position, message in enumerate(messages, 1):
         if not isinstance(message, dict):
             raise BadRecord(f"message {position} is not an object; give it a `role` and `content`")
-        conversation.take(message)
-    return Run(tuple(conversation.steps), conversation.task, heard=join_messages(conversation.heard))
+        if langchain.is_message(message):
+            yield langchain.translate(message)
+        elif pydantic_ai.is_message(message):
+            yield from pydantic_ai.translate(message)
+        else:
+            yield message
 
 
-def _objects(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+def _call(call: Json) -> Call:
+    body = mapping(first(call, "function", "custom")) or call
+    return Call(body.get("name"), arguments(first(body, "arguments", "input", "args")), first(call, "call_id", "id"))
 
 
-def _content(value: object) -> str:
-    blocks = _objects(value)
-    if blocks and all("type" in block for block in blocks):
-        return join_messages(text(block.get("text")) for block in blocks)
-    return text(value)
-
-
-class _Conversation:
-    def __init__(self) -> None:
-        self.task = ""
-        self.steps: list[Step] = []
-        self.heard: list[str] = []
-        # The calls that have no result yet: call id and place in `steps`.
-        self.waiting: list[tuple[Any, int]] = []
-        self.in_calls = False
-
-    def take(self, message: Json) -> None:
-        role, content = str(message.get("role") or message.get("type")).lower(), message.get("content")
-        if role == "assistant":
-            blocks = [block for block in _objects(content) if str(block.get("type")).endswith("tool_use")]
-            self._call([*_objects(message.get("tool_calls") or [message.get("function_call")]), *blocks])
-        elif role == "function_call":
-            self._call([message])
-        elif role in ("tool", "function", "function_call_output"):
-            self._result(message)
-        if role in ("user", "assistant"):
-            for block in _objects(content):
-                if str(block.get("type")).endswith("tool_result"):
-                    self._result(block)
-        if role == "user" and (said := without_advice(_content(content)).strip()):
-            if self.task or self.steps:
-                self.heard.append(said)
-            else:
-                self.task = said
-
-    def _call(self, calls: list[Json]) -> None:
-        if calls and not self.in_calls:
-            # Ids repeat and go missing, so a call left unanswered must not take a later call's result.
-            ids = [first(call, "call_id", "id") for call in calls]
-            self.waiting = [(id_, index) for id_, index in self.waiting[-_MOST_WAITING:] if id_ and id_ not in ids]
-        for call in calls:
-            body = next(iter(_objects([call.get("function"), call.get("custom")])), call)
-            if not (name := text(body.get("name")).strip()):
-                raise BadRecord(f"tool call {len(self.steps) + 1} has no `name`")
-            self.waiting.append((first(call, "call_id", "id") or None, len(self.steps)))
-            args = arguments(first(body, "arguments", "input"))
-            self.steps.append(Step(name, args, heard=join_messages(self.heard)))
-            self.heard = []
-        # The Responses API gives the calls of one turn as separate items.
-        self.in_calls = any(call.get("type") == "function_call" for call in calls)
-
-    def _result(self, result: Json) -> None:
-        self.in_calls = False
-        call_id = first(result, "tool_call_id", "tool_use_id", "call_id", "id") or None
-        calls = [call for call in self.waiting if call[0] == call_id]
-        calls = calls or [call for call in self.waiting if call_id is None or call[0] is None]
-        named = [call for call in calls if self.steps[call[1]].action == result.get("name")]
-        if not calls:
-            return
-        call = (named or calls)[0]
-        self.waiting.remove(call)
-        observation = _content(first(result, "content", "output"))
-        error = bool(first(result, "is_error", "error")) or looks_like_error(observation)
-        self.steps[call[1]] = self.steps[call[1]]._replace(observation=observation, error=error)
+def _answer(conversation: Conversation, result: Json) -> None:
+    conversation.answer(
+        content(first(result, "content", "output")),
+        True if first(result, "is_error", "error") else None,
+        call_id=first(result, "tool_call_id", "tool_use_id", "call_id", "id"),
+        name=result.get("name"),
+    )

@@ -1,0 +1,70 @@
+"""Builds a run from what the user said, the agent's calls and their results, as they come."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from procmem.jsontext import content_hash
+from procmem.runs.readers.fields import BadRecord, looks_like_error, text
+from procmem.runs.readers.prompts import spoken, without_reminders
+from procmem.runs.record import Run, Step, join_messages
+
+# No harness has more calls open at once; older ones were never answered.
+_MOST_WAITING = 200
+
+
+class Call(NamedTuple):
+    name: Any
+    args: Any = None
+    id: Any = None
+
+
+class Conversation:
+    def __init__(self, about: Run | None = None) -> None:
+        self.about = about or Run()
+        self.task = ""
+        self.steps: list[Step] = []
+        self._heard: list[str] = []
+        # The calls that have no result yet: call id and place in `steps`.
+        self._waiting: list[tuple[Any, int]] = []
+        self._seen: set[str] = set()
+
+    def run(self) -> Run:
+        return self.about._replace(steps=tuple(self.steps), task=self.task, heard=join_messages(self._heard))
+
+    def is_new(self, *identity: object) -> bool:
+        """Harnesses write rows again when they compact or resume a session."""
+        known = len(self._seen)
+        self._seen.add(content_hash(identity))
+        return len(self._seen) > known
+
+    def hear(self, message: str) -> None:
+        """The user's first message is the task."""
+        if said := spoken(message):
+            if self.task or self.steps:
+                self._heard.append(said)
+            else:
+                self.task = said
+
+    def call(self, calls: Sequence[Call], *, same_turn: bool = False) -> None:
+        if calls and not same_turn:
+            # Ids repeat and go missing, so a call left unanswered must not take a later call's result.
+            ids = [call.id for call in calls]
+            self._waiting = [(id_, index) for id_, index in self._waiting[-_MOST_WAITING:] if id_ and id_ not in ids]
+        for call in calls:
+            if not (name := text(call.name).strip()):
+                raise BadRecord(f"tool call {len(self.steps) + 1} has no `name`; give it one")
+            self._waiting.append((call.id or None, len(self.steps)))
+            self.steps.append(Step(name, call.args, heard=join_messages(self._heard)))
+            self._heard = []
+
+    def answer(self, observation: str, error: bool | None = None, *, call_id: Any = None, name: Any = None) -> None:
+        """Give a result to its call. With no `error` flag, its text decides."""
+        calls = [call for call in self._waiting if call[0] == (call_id or None)]
+        calls = calls or [call for call in self._waiting if not call_id or call[0] is None]
+        if not calls:
+            return
+        call = next((call for call in calls if self.steps[call[1]].action == name), calls[0])
+        self._waiting.remove(call)
+        observation = without_reminders(observation)
+        error = looks_like_error(observation) if error is None else error
+        self.steps[call[1]] = self.steps[call[1]]._replace(observation=observation, error=error)

@@ -1,0 +1,28 @@
+"""LangChain and LangGraph messages, as `model_dump`, `messages_to_dict` and `dumpd` write them."""
+
+from procmem.jsontext import Json
+from procmem.runs.readers.fields import mapping, objects
+
+_ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "system": "system"}
+
+
+def _unwrapped(message: Json) -> tuple[str | None, Json]:
+    kind, body = message.get("type"), mapping(message.get("data")) or message
+    if "lc" in message and isinstance(path := message.get("id"), list) and path:
+        kind, body = path[-1], mapping(message.get("kwargs"))
+    return _ROLES.get(str(kind).lower().removesuffix("chunk").removesuffix("message")), body
+
+
+def is_message(message: Json) -> bool:
+    role, body = _unwrapped(message)
+    return role is not None and "content" in body and "role" not in message
+
+
+def translate(message: Json) -> Json:
+    role, body = _unwrapped(message)
+    if role != "assistant":
+        return body | {"role": role, "is_error": body.get("status") == "error"}
+    # `content` is left behind: with some providers it holds the same calls again.
+    calls = [call for call in objects(body.get("invalid_tool_calls")) if call.get("name")]
+    calls = objects(body.get("tool_calls")) + calls
+    return {"role": role, "tool_calls": calls or mapping(body.get("additional_kwargs")).get("tool_calls")}
