@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import click
@@ -33,17 +33,18 @@ class Imported(NamedTuple):
         )
 
 
-def import_runs(here: options.Here, names: Iterable[str], *, expert: bool = False) -> Imported:
-    from procmem.runs.readers import FORMATS, Skipped
+def import_runs(here: options.Here, names: Sequence[str], *, expert: bool = False) -> Imported:
+    from procmem.runs.readers import UNKNOWN, Skipped, formats
     from procmem.runs.record import EXPERT
     from procmem.store.runlog import RunLog
-    from procmem.store.sources import read_file, run_files
+    from procmem.store.sources import Reports, read_file, run_files
 
     log = RunLog(here.project, here.name)
     outcomes: dict[str, bool | None] = {}
     skipped: list[str] = []
     new = known = 0
-    found = ((file, item) for file in run_files(names) for item in read_file(file))
+    reports = Reports(names)
+    found = ((file, item) for file in run_files(names) for item in read_file(file, reports))
     hidden = not sys.stderr.isatty()
     with click.progressbar(found, label="Importing", show_pos=True, file=sys.stderr, hidden=hidden) as items:
         for file, item in items:
@@ -58,12 +59,16 @@ def import_runs(here: options.Here, names: Iterable[str], *, expert: bool = Fals
                 new, known = new + is_new, known + (not is_new)
                 outcomes[item.id] = outcomes.get(item.id) if item.success is None else item.success
     ids = set(outcomes)
+    listed = False
     for problem in skipped[:_MOST_WARNINGS]:
-        logging.getLogger("procmem").warning("Skipped %s.", problem)
+        # The list of formats is long, and once is enough.
+        shown = problem.removesuffix(f"; {formats()}") if listed else problem
+        listed = listed or UNKNOWN in problem
+        logging.getLogger("procmem").warning("Skipped %s.", shown)
     if len(skipped) > _MOST_WARNINGS:
         note(f"And {len(skipped) - _MOST_WARNINGS} more, which `procmem import --json` lists.")
     if not ids:
-        raise ProcmemError("No run could be read." + ("" if skipped else f" procmem reads {FORMATS}."))
+        raise ProcmemError("No run could be read." + ("" if skipped else f" {formats()}."))
     return Imported(ids, new, known, skipped)
 
 

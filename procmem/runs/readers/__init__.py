@@ -1,16 +1,40 @@
 """Runs from the files that people already have. One module a format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple, Protocol
 
-from procmem.jsontext import TOO_DEEP, too_deep
-from procmem.runs.readers import messages, native, tau, tau2, textlog
-from procmem.runs.readers.fields import BadRecord, lower_keys
+from procmem.jsontext import TOO_DEEP, Json, too_deep
+from procmem.runs.readers import (
+    atif,
+    claude_code,
+    codex,
+    gemini,
+    messages,
+    mini_swe_agent,
+    native,
+    plugins,
+    swe_agent,
+    swebench,
+    tau,
+    tau2,
+    textlog,
+    traces,
+)
+from procmem.runs.readers.fields import BadRecord, lower_keys, mapping, objects
 from procmem.runs.record import Run, identified
 from procmem.runs.redaction import redact_run
 
-FORMATS = 'native runs, OpenAI or Anthropic messages, tau-bench, tau2-bench, or a "> action" text log'
+_FORMATS = (
+    "native runs, OpenAI or Anthropic messages, LangChain or Pydantic AI histories, Claude Code, Codex or Gemini CLI "
+    "transcripts, ATIF, SWE-agent, mini-swe-agent, OpenTelemetry GenAI or OpenInference spans, tau-bench, tau2-bench, "
+    '"> action" text logs'
+)
+UNKNOWN = "not a run in a known format"
+_MOST_LEVELS = 8
+# A JSON value with its place: a line, an item of a list, or a whole file.
+Placed = tuple[str, Any]
 
 
 class Skipped(NamedTuple):
@@ -23,44 +47,146 @@ class Skipped(NamedTuple):
         return f"{self.place}: {self.reason}"
 
 
+class Reader(Protocol):
+    """A format in which a run may be spread over many records."""
+
+    def recognises(self, record: Json, /) -> bool: ...
+
+    def read(self, records: Iterable[Json], /) -> Iterable[Run]: ...
+
+
+class _MessageLines:
+    def recognises(self, record: Json) -> bool:
+        return messages.is_message(record) and not record.keys() & {"steps", "messages"}
+
+    def read(self, records: Iterable[Json]) -> Iterator[Run]:
+        yield messages.read_conversation(records)
+
+
+_LOGS: tuple[Reader, ...] = (claude_code, codex, gemini, traces)
+_SPREAD = (*_LOGS, _MessageLines())
+# The formats with one run a record. Of two that recognise a record, the earlier is the more particular.
+_WHOLE = (atif, swe_agent, mini_swe_agent, native, tau, messages, textlog)
+
+
+def formats() -> str:
+    return "procmem reads " + ", ".join([_FORMATS, *(plugin.name for plugin in plugins.installed())])
+
+
 def read_runs(value: Any, place: str) -> Iterator[Run | Skipped]:
     """The runs in a JSON value or a text log: redacted, and with their ids."""
-    for where, read in _records(value, place):
-        try:
-            run = read()
-            if too_deep([run.config, run.cost, *(step.args for step in run.steps)]):
-                raise BadRecord(TOO_DEEP)
-        except BadRecord as error:
-            yield Skipped(where, str(error))
+    return read_values([(place, value)])
+
+
+def read_values(values: Iterable[Placed], depth: int = 0) -> Iterator[Run | Skipped]:
+    """The same for a stream of values, among which a line that could not be parsed is a `Skipped`."""
+    for reader, group in groupby(_with_readers(values), key=lambda pair: pair[0]):
+        if reader:
+            yield from _read_spread(reader, (placed for _, placed in group))
         else:
-            yield identified(redact_run(run))
+            for _, (place, value) in group:
+                yield from _read_whole(value, place, depth)
 
 
-def _records(value: Any, place: str, depth: int = 0) -> Iterator[tuple[str, Callable[[], Run]]]:
-    """Each record that a value holds, with the call that reads it."""
+def _with_readers(values: Iterable[Placed]) -> Iterator[tuple[Reader | None, Placed]]:
+    """A reader keeps the records after one that it recognised, up to one of another format: harnesses add kinds."""
+    reader: Reader | None = None
+    for place, value in values:
+        if isinstance(value, list):
+            reader = None
+        elif isinstance(value, dict) and not (reader and reader in _SPREAD and reader.recognises(value)):
+            reader = _reader_for(value, reader if reader in _SPREAD else None)
+        yield reader, (place, value)
+
+
+def _reader_for(value: Json, current: Reader | None) -> Reader | None:
+    """None for a record that stands alone. Plug-ins are asked last, so that none can take a built-in format."""
+    if found := next((reader for reader in _SPREAD if reader.recognises(value)), None):
+        return found
+    record = _record(value)
+    if any(module.recognises(record) for module in (*_WHOLE, tau2, swebench)) or isinstance(record.get("runs"), list):
+        return None
+    if current or _holds_logs(record):
+        return current
+    return next((plugin for plugin in plugins.installed() if plugin.recognises(value)), None)
+
+
+def _record(value: object) -> Json:
+    """The value in the shape that the readers of whole runs take."""
+    if messages.is_conversation(value) and not any(log.recognises(objects(value)[0]) for log in _LOGS):
+        return {"messages": value}
     record = lower_keys(value)
-    reader = next((module for module in (native, tau, messages, textlog) if module.recognises(record)), None)
-    if reader:
-        yield place, partial(reader.read, record)
+    thread = mapping(record.get("values"))  # LangGraph keeps its state there.
+    return record | {"messages": thread["messages"]} if messages.recognises(thread) else record
+
+
+def _holds_logs(record: Json) -> bool:
+    """Text logs under their names, as in ReAct's demonstrations."""
+    return any(isinstance(item, str) and textlog.split(item) for item in record.values())
+
+
+def _read_spread(reader: Reader, values: Iterator[Placed]) -> Iterator[Run | Skipped]:
+    skipped: list[Skipped] = []
+    place, opening = next(values)
+
+    def records() -> Iterator[Json]:
+        nonlocal place
+        yield opening
+        for place, value in values:
+            if isinstance(value, dict):
+                yield value
+            else:
+                skipped.append(value if isinstance(value, Skipped) else Skipped(place, "not an object; remove it"))
+
+    try:
+        for run in reader.read(records()):
+            if run.steps or run.task:
+                # Bad lines come first: `guide --run` takes what comes last, and a live transcript can end mid-line.
+                yield from skipped
+                skipped.clear()
+                yield _finished(place, partial(Run, *run))
+    except (BadRecord, RecursionError) as error:
+        skipped.append(Skipped(place, str(error) if isinstance(error, BadRecord) else TOO_DEEP))
+    yield from skipped
+
+
+def _read_whole(value: Any, place: str, depth: int) -> Iterator[Run | Skipped]:
+    record = _record(value)
+    if isinstance(value, Skipped):
+        yield value
+    elif reader := next((module for module in _WHOLE if module.recognises(record)), None):
+        if reader is atif:
+            yield from _read_items(objects(record.get("subagent_trajectories")), f"{place}, sub-agent", depth)
+        yield _finished(place, partial(reader.read, {"instance_id": swebench.instance_in(place)} | record))
     elif tau2.recognises(record):
         for number, simulation in enumerate(record["simulations"], 1):
-            yield f"{place}, simulation {number}", partial(tau2.read, simulation, record)
+            yield _finished(f"{place}, simulation {number}", partial(tau2.read, simulation, record))
     elif isinstance(value, str) and (logs := textlog.split(value)):
         for line, log in logs:
-            yield f"{place}, line {line}", partial(textlog.read, {"traj": log})
-    elif messages.is_conversation(value):
-        yield place, partial(messages.read, {"messages": value})
-    elif isinstance(value, list) and depth < 2:
-        for number, item in enumerate(value, 1):
-            yield from _records(item, f"{place}, record {number}", depth + 1)
-    elif depth == 0 and isinstance(record.get("runs"), list):
-        yield from _records(record["runs"], place, 1)
-    elif depth == 0 and any(isinstance(item, str) and textlog.split(item) for item in record.values()):
+            yield _finished(f"{place}, line {line}", partial(textlog.read, {"traj": log}))
+    elif isinstance(items := record.get("runs", value), list) and "steps" not in record:
+        yield from _read_items(items, f"{place}, record", depth)
+    elif depth == 0 and _holds_logs(record):
         for name, item in value.items():
-            yield f"{place}, {name}", partial(textlog.read, {"name": name, "traj": item})
-    else:
-        yield place, _unknown
+            yield _finished(f"{place}, {name}", partial(textlog.read, {"name": name, "traj": item}))
+    elif "steps" in record:  # Nearly a native run: its reader says what is wrong.
+        yield _finished(place, partial(native.read, record))
+    elif not swebench.recognises(record):
+        yield Skipped(place, f"{UNKNOWN}; {formats()}")
 
 
-def _unknown() -> Run:
-    raise BadRecord(f"not a run in a known format; procmem reads {FORMATS}")
+def _read_items(items: list[Any], place: str, depth: int) -> Iterator[Run | Skipped]:
+    if depth < _MOST_LEVELS:
+        yield from read_values(((f"{place} {number}", item) for number, item in enumerate(items, 1)), depth + 1)
+    elif items:
+        yield Skipped(f"{place} 1", f"runs are nested more than {_MOST_LEVELS} deep; flatten them")
+
+
+def _finished(place: str, read: Callable[[], Run]) -> Run | Skipped:
+    try:
+        run = read()
+        if too_deep([run.config, run.cost, *(step.args for step in run.steps)]):
+            raise BadRecord(TOO_DEEP)
+    except BadRecord as error:
+        return Skipped(place, str(error))
+    return identified(redact_run(run))

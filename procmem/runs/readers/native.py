@@ -15,7 +15,10 @@ from procmem.runs.record import Run, Step
 
 
 def recognises(record: Json) -> bool:
-    return "steps" in record and not isinstance(record.get("messages"), list)
+    steps = record.get("steps")
+    if not isinstance(steps, list) or isinstance(record.get("messages"), list):
+        return False
+    return all("action" in lower_keys(step) for step in steps)
 
 
 def read(record: Json) -> Run:

@@ -1,0 +1,76 @@
+"""ATIF, the Agent Trajectory Interchange Format of Harbor."""
+
+import re
+
+from procmem.jsontext import Json
+from procmem.runs.readers.conversation import Call, Conversation
+from procmem.runs.readers.fields import BadRecord, arguments, content, first, mapping, moment, number, objects, text
+from procmem.runs.readers.prompts import stated_task
+from procmem.runs.record import Run
+
+
+def recognises(record: Json) -> bool:
+    return str(record.get("schema_version")).upper().startswith("ATIF")
+
+
+def read(record: Json) -> Run:
+    if not (steps := objects(record.get("steps"))):
+        raise BadRecord("`steps` is not a list of objects; export the trajectory again")
+    conversation = Conversation(
+        Run(
+            name=text(first(record, "trajectory_id", "session_id")),
+            time=moment(steps[0].get("timestamp")),
+            agent=text(mapping(record.get("agent")).get("name")),
+            cost=number(mapping(record.get("final_metrics")).get("total_cost_usd"), "total_cost_usd"),
+        )
+    )
+    for step in steps:
+        # Copied steps are another trajectory's, but the task may stand nowhere else.
+        message, copied = content(step.get("message")), step.get("is_copied_context")
+        if step.get("source") == "user" and not (copied and conversation.task):
+            conversation.hear(message if conversation.task else stated_task(message))
+        elif step.get("source") == "agent" and not copied:
+            _act(conversation, _calls(step) or _written_calls(message), mapping(step.get("observation")))
+    return conversation.run()
+
+
+def _act(conversation: Conversation, calls: list[Call], observation: Json) -> None:
+    results = objects(observation.get("results"))
+    ids = [call.id for call in calls]
+    named = [result for result in results if result.get("source_call_id") and result["source_call_id"] in ids]
+    unnamed = [result for result in results if not result.get("source_call_id")]
+    answered = [result["source_call_id"] for result in named]
+    open_ids = [id_ for id_ in ids if id_ not in answered]
+    conversation.call(calls)
+    # A terminal is read once, after the last of several commands.
+    for id_, result in (
+        *zip(answered, named, strict=True),
+        *zip(open_ids[-len(unnamed) :], unnamed, strict=False),
+    ):
+        conversation.answer(content(result.get("content")), call_id=id_)
+
+
+def _calls(step: Json) -> list[Call]:
+    return [
+        Call(call.get("function_name"), _with_command(arguments(call.get("arguments"))), call.get("tool_call_id") or n)
+        for n, call in enumerate(objects(step.get("tool_calls")), 1)
+    ]
+
+
+def _written_calls(message: str) -> list[Call]:
+    """Terminus and OpenHands can run without tool calling. Their calls are then in the message."""
+    reply = mapping(arguments(message))
+    calls = [("bash_command", _with_command(keys)) for keys in objects(reply.get("commands")) if "keystrokes" in keys]
+    if reply.get("task_complete") is True:
+        calls.append(("mark_task_complete", {}))
+    if function := re.search(r"^<function=([\w.-]+)>", message, re.MULTILINE):
+        parameters = [part.partition(">") for part in message[function.end() :].split("<parameter=")[1:]]
+        calls.append((function[1], {name: rest.partition("</parameter>")[0] for name, _, rest in parameters}))
+    return [Call(name, args, n) for n, (name, args) in enumerate(calls, 1)]
+
+
+def _with_command(args: object) -> object:
+    """Actions are named after a `command`, which Terminus calls `keystrokes`."""
+    if not isinstance(args, dict):
+        return args
+    return {"command" if name == "keystrokes" else name: value for name, value in args.items()}

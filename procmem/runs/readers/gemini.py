@@ -1,0 +1,59 @@
+"""Gemini CLI sessions: one JSON document, or a header line and then a line for each change."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from procmem.jsontext import Json
+from procmem.runs.readers.conversation import Call, Conversation
+from procmem.runs.readers.fields import content, mapping, moment, objects, text
+from procmem.runs.record import Run, join_messages
+
+_FAILED_COMMAND = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
+# All that is kept of a message: what the user said, and each call with its observation and error flag.
+_Turn = tuple[str, list[tuple[Call, str, bool]]]
+
+
+def recognises(row: Json) -> bool:
+    return "sessionId" in row and "type" not in row and bool(row.keys() & {"projectHash", "startTime"})
+
+
+def read(rows: Iterable[Json]) -> Iterator[Run]:
+    about = Run()
+    turns: dict[str | int, _Turn] = {}
+    for row in rows:
+        if recognises(row) and text(row["sessionId"]) != about.name:
+            yield _run(about, turns.values())
+            about, turns = Run(name=text(row["sessionId"]), time=moment(row.get("startTime")), agent="gemini"), {}
+        # A message is written again whenever it changes. Calls that were later rewound did run, and so stay.
+        for message in objects(mapping(row.get("$set", row)).get("messages", [row])):
+            if any(turn := _turn(message)):
+                turns[text(message.get("id")) or len(turns)] = turn
+    yield _run(about, turns.values())
+
+
+def _run(about: Run, turns: Iterable[_Turn]) -> Run:
+    conversation = Conversation(about)
+    for said, calls in turns:
+        conversation.hear(said)
+        for call, observation, error in calls:
+            if not call.id or conversation.is_new(call):
+                conversation.call([call])
+                conversation.answer(observation, error, call_id=call.id)
+    return conversation.run()
+
+
+def _turn(message: Json) -> _Turn:
+    body, kind = message.get("content"), message.get("type")
+    said = join_messages(text(part.get("text")) for part in objects(body)) if objects(body) else content(body)
+    is_heard = kind == "user" or (kind == "info" and "cancelled" in said)
+    typed = said.partition("--- Content from referenced files ---")[0] if is_heard else ""
+    return typed, [_step(call) for call in objects(message.get("toolCalls"))]
+
+
+def _step(call: Json) -> tuple[Call, str, bool]:
+    responses = [mapping(mapping(part.get("functionResponse")).get("response")) for part in objects(call.get("result"))]
+    observation = join_messages(text(each.get("error") or each.get("output", each)) for each in responses if each)
+    observation = observation or text(call.get("resultDisplay"))
+    failed = call.get("name") == "run_shell_command" and _FAILED_COMMAND.search(observation)
+    error = call.get("status") in ("error", "cancelled") or bool(failed)
+    return Call(call.get("name"), call.get("args"), call.get("id")), observation, error

@@ -1,0 +1,34 @@
+"""SWE-bench's own files: the report that says which instances were resolved, and the predictions."""
+
+import re
+
+from procmem.jsontext import Json
+from procmem.runs.readers.fields import mapping
+
+_INSTANCE_FILE = re.compile(r"([\w.-]{1,100}__[\w.-]{1,100}-\d+)\.traj[\w.]*(?::\d+)?$")
+
+
+def is_report(record: Json) -> bool:
+    return isinstance(record.get("resolved_ids"), list)
+
+
+def recognises(record: Json) -> bool:
+    """These hold no runs, but belong with them."""
+    return is_report(record) or any("model_patch" in mapping(item) for item in (record, *record.values()))
+
+
+def instance_in(place: str) -> str | None:
+    """Where a trajectory does not name its instance, its file does."""
+    named = _INSTANCE_FILE.search(re.split(r"[/\\]", place)[-1])
+    return named[1] if named else None
+
+
+def outcome(report: Json, instance: str) -> bool | None:
+    """Unknown for an instance that the report does not cover, or whose evaluation broke."""
+    lists = {name: ids for name, ids in report.items() if name.endswith("_ids") and isinstance(ids, list)}
+    among = {name for name, ids in lists.items() if instance in ids}
+    if "resolved_ids" in among:
+        return True
+    # A report that lists only what was resolved covers every instance, and their ids are `owner__repo-number`.
+    covered = among or (len(lists) == 1 and "__" in instance)
+    return False if covered and not among & {"error_ids", "incomplete_ids"} else None
