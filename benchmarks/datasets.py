@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from procmem.runs.record import Run
-from procmem.store.sources import read_file, run_files
+from procmem.store.sources import Reports, read_file, run_files
 
 DATA = Path(os.environ.get("PROCMEM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SETS = {
@@ -15,7 +15,7 @@ SETS = {
     "tau2 airline": "tau2-bench/airline",
     "tau2 telecom": "tau2-bench/telecom",
 }
-OTHER_SETS = {"alfworld": "alfworld/knowagent"}
+OTHER_SETS = {"alfworld": "alfworld/knowagent", "mini-swe-agent": "coding/mini-swe-agent"}
 FOLDS = 5
 
 
@@ -23,7 +23,8 @@ def load(name):
     path = DATA / (SETS | OTHER_SETS)[name]
     if not path.exists():
         raise SystemExit(f"{path} is missing. Set PROCMEM_DATA to the data folder; see docs/benchmarks.md.")
-    return [run for file in run_files([str(path)]) for run in read_file(file) if isinstance(run, Run)]
+    reports = Reports([str(path)])
+    return [run for file in run_files([str(path)]) for run in read_file(file, reports) if isinstance(run, Run)]
 
 
 def folds(runs):

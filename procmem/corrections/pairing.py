@@ -15,6 +15,8 @@ SIMILAR = 0.6
 # These bound the time of one refinement. The newest failures go first.
 MAX_PAIRS, MAX_STEPS, _MAX_TASKS = 300, 300, 2000
 _REPAIRS_A_PAIR, _LIKELY = 2, 0.2
+# Runs of two tasks that differ in more than this were about different things.
+_FEW_EDITS = 6
 # Below this contrast, successes of one task differ in an action more than a failure differs from them.
 _TOLERATED = -0.2
 
@@ -75,6 +77,8 @@ def _graph(run: Digest, raw: Run | None) -> DecisionGraph:
 def _repairs(failed: Digest, good: Digest, alignment: Alignment, stakes: Stakes) -> list[Repair]:
     """They hold only what the digests do, which the privacy filter has passed."""
     path, found = alignment.path, []
+    if failed.task != good.task and len(path.edits) > _FEW_EDITS:
+        return [Repair(failed.id, good.id)]
     for edit, likelihood, is_harmless in alignment.ranked[:_REPAIRS_A_PAIR]:
         if (
             is_harmless

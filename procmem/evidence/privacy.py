@@ -20,12 +20,14 @@ _STATE_KEYS = frozenset("category class kind level mode priority result state st
 _HARMLESS = cues.STOP_WORDS | {"no", "not", "none", "unknown", "true", "false", "id"}
 # Words of error messages, which are ordinary though a user may never type them.
 _ERROR_WORDS = frozenset(
-    """access account address already amount argument authentication balance blocked cannot card command connection
-    data date details directory disabled email error exists expired failed field file found input invalid item key
-    limit list locked lookup missing module must name needs nothing number operation order password path payment
-    permission profile query quota record request required resource server service session status test timeout token
-    type unauthorized unavailable user value""".split()
+    """access account address already amount argument attribute authentication balance blocked callable cannot card
+    class column command connection data date defined details directory disabled email empty error exists expected
+    expired failed field file found function got import index input invalid item key limit line list locked lookup
+    missing module must name needs nothing number object operation order package password path payment permission
+    profile query quota read record request required resource server service session setting settings status syntax
+    table test timeout token type unauthorized unavailable user value version""".split()
 )
+_EXCEPTION = re.compile(r"(?:[A-Z]+[a-z]*){0,4}(?:Error|Exception|Warning)")
 _BEFORE_A_NAME = re.compile(r"\b(?:user|customer|patient|employee|client|member|login|named|called):? $", re.IGNORECASE)
 _AFTER_A_NAME = re.compile(r"'s | (?:[A-Z]|(?:has|is|was|does|did|cannot|can't)\b)")
 _OBJECT_WORDS = frozenset("a all an me my our the this that these your".split())
@@ -213,10 +215,14 @@ class Vocabulary:
                 return "<id>" if "@" in piece else "<path>"
             words = cues.name_words(piece)
             follows_a_role = _BEFORE_A_NAME.search(text[max(0, match.start() - 12) : match.start()])
+            # Code is full of `name = ...`, which makes every common word somebody's somewhere.
+            is_error_word = (piece.islower() and piece in _ERROR_WORDS) or _EXCEPTION.fullmatch(piece)
+            if is_error_word and not follows_a_role and self._forbidden.isdisjoint(words):
+                return piece
             is_common = all(word in _HARMLESS or word in _ERROR_WORDS or word in self._interface for word in words)
             if any(map(self.is_private, words)) or (follows_a_role and not is_common):
                 return "<name>"
-            if not piece[0].isupper() or all(map(self._is_ordinary, words)) or piece.endswith(("Error", "Exception")):
+            if not piece[0].isupper() or all(map(self._is_ordinary, words)):
                 return piece
             return (
                 piece

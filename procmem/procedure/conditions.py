@@ -114,7 +114,8 @@ def _bar(clause: str, target: str, record: _Record) -> float:
         if clause.endswith("unused") and target != record.source:
             return math.inf
         return _Z_RELATED if words & (takes - {"id"} or takes) else math.inf
-    if cue in cues.SMALL_TALK:
+    # The words of a command's output, such as "linux", stand only for whether it ran.
+    if cue in cues.SMALL_TALK or (":" in record.source and ":" not in cue and clause == wording.clause("result", cue)):
         return math.inf
     others = [stems(cues.name_words(other)) for other in {record.source, *record.taken} if other != target]
     # "cancel" tells cancel_reservation from get_reservation, and "reservation" does not.

@@ -7,10 +7,10 @@ from procmem.runs.record import Run, Step
 
 _EDIT = re.compile(r"(?i)edit|write|patch|replace|create|insert|sed -i|(?<![a-z])tee$")
 _TEST = re.compile(r"(?i)test|:(?:tox|nox|jest|mocha|rspec|phpunit|(?:make|cargo|gradle) check|mvn verify)$")
-_TEST_SCRIPT = re.compile(r"^(?!.*<<)[^\n]*\bpython[\d.]* [^\s;&|]*test[^\s;&|]*\.py|manage\.py test")
+_TEST_SCRIPT = re.compile(r"^(?!.*<<)[^\n]*\bpython[\d.]* [^\s;&|]*test[^\s;&|]*\.py")
 # A pipe into `tail` hides the exit code.
 _RED = re.compile(r"\b[1-9]\d* (?:failed|failing|errors? in)\b|^(?:FAILED|FAIL)\b|test result: FAILED", re.MULTILINE)
-_STOPPED = re.compile(r"(?i)interrupted by (?:the )?user|user doesn't want to proceed|aborted by user|<turn_aborted>")
+_STOPPED = re.compile(r"(?i)interrupted by (?:the )?user|user doesn't want to proceed|aborted by user|turn.aborted")
 _OBJECTION = re.compile(
     r"(?i)\s*(?:no[,.!]|nope|stop\b|wrong\b|undo\b|revert (?:that|this|it)\b)"
     r"(?! ?(?:thanks|thank you|that'?s (?:all|it|fine)))"

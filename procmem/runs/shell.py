@@ -28,11 +28,13 @@ _WRAPPERS = {
 _RUNNERS = {"uv", "poetry", "pipenv", "pdm", "hatch", "bundle", "pnpm"}
 _HAS_SUBCOMMANDS = _RUNNERS | {
     "git", "gh", "npm", "yarn", "cargo", "go", "pip", "docker", "kubectl", "make", "mvn", "gradle", "dotnet",
-    "apt", "apt-get", "brew", "terraform", "systemctl",
+    "apt", "apt-get", "brew", "terraform", "systemctl", "django", "django-admin", "manage.py", "setup.py",
 }  # fmt: skip
 _SHELLS = {"sh", "bash", "zsh"}
 # The options, of the wrappers and programs above, whose value is the next word.
 _TAKES_VALUE = {"-C", "-c", "-u", "-f", "-n", "-k", "--with", "--prefix", "--project", "--directory"}
+# A project's own scripts, unlike the many that an agent writes for one task.
+_ENTRY_SCRIPT = re.compile(r"(?:^|/)(?:manage|setup|runtests)\.py$")
 _WORD = re.compile(r"[a-z][a-z-]{0,24}")
 
 
@@ -79,6 +81,8 @@ def _program(words: list[str]) -> str:
             words = _operands(rest[1:])
         elif re.fullmatch(r"python[\d.]*", name) and "-m" in rest[:3]:
             words = rest[rest.index("-m") + 1 :]
+        elif re.fullmatch(r"python[\d.]*", name) and _ENTRY_SCRIPT.search("".join(rest[:1])):
+            words = rest
         elif name in _SHELLS and len(rest) > 1 and re.fullmatch(r"-\w*c", rest[0]):
             return command_name(rest[1])
         else:

@@ -9,8 +9,9 @@ import psutil
 import pytest
 
 from procmem.store import commands
+from procmem.store.sources import read_file, run_files
 
-from samples import TOKEN, graph, run, step
+from samples import SHARED, TOKEN, graph, needs_shared_data, run, step
 
 BRANCH = "procmem/pending"
 RED = {"hook_event_name": "PostToolUseFailure", "error": "Exit code 1\n1 failed"}
@@ -271,3 +272,26 @@ def test_install_keeps_what_is_there_blocks_nobody_and_is_undone(repo, harness, 
 def test_install_leaves_settings_that_it_cannot_read(repo, text):
     path = repo.write(".claude/settings.json", text)
     assert "nothing was changed" in repo.procmem("install", "claude-code", code=1).stderr and path.read_text() == text
+
+
+@needs_shared_data
+@pytest.mark.parametrize("harness", ["claude-code", "codex", "gemini"])
+def test_real_transcripts_replayed_as_events_give_the_runs_that_importing_them_does(repo, harness, started):
+    files = run_files([str(SHARED / "harness" / harness.replace("gemini", "gemini-cli"))])
+    imported = [found for file in files for found in read_file(file) if found.steps]
+    prompt, after = ("BeforeAgent", "AfterTool") if harness == "gemini" else ("UserPromptSubmit", "PostToolUse")
+    for number, recorded in enumerate(imported):
+        agent = Agent(repo, f"s{number}", harness)
+        agent.send(prompt, prompt=recorded.task)
+        for one in recorded.steps:
+            agent.send(prompt, prompt=one.heard)
+            result = {"tool_response": one.observation}
+            if one.error and harness == "claude-code":
+                result = {"hook_event_name": "PostToolUseFailure", "error": one.observation}
+            elif one.error and harness == "gemini":
+                result = {"tool_response": {"llmContent": one.observation, "error": {"message": "failed"}}}
+            agent.send(after, tool_name=one.action, tool_input=one.args, **result)
+        agent.send("SessionEnd")
+    ours = sorted([(s["action"], s.get("error", False)) for s in found["steps"]] for found in logged(repo))
+    assert ours == sorted([(s.action, s.error) for s in found.steps] for found in imported) != []
+    assert f"from {len(imported)} run" in repo.procmem(*started[0]).stdout

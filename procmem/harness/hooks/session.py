@@ -66,9 +66,11 @@ class HookSession:
             start_detached(["session-end", "--graph", self._graph], self._project, {INSIDE: "1"})
 
     def hear(self, agent: str, message: str) -> str:
+        from procmem.runs.prompts import spoken
+
         with self._files.open(agent) as state:
             redactor = Redactor()
-            text = self._cleaned(state, redactor, redactor.text(message))
+            text = self._cleaned(state, redactor, redactor.text(spoken(message)))
             if not text:
                 return ""
             if "task" not in state:

@@ -3,9 +3,9 @@
 import re
 
 from procmem.jsontext import Json
+from procmem.runs.prompts import stated_task
 from procmem.runs.readers.conversation import Call, Conversation
 from procmem.runs.readers.fields import BadRecord, arguments, content, first, mapping, moment, number, objects, text
-from procmem.runs.readers.prompts import stated_task
 from procmem.runs.record import Run
 
 

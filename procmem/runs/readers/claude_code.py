@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from procmem.jsontext import Json
+from procmem.runs.prompts import spoken
 from procmem.runs.readers import messages
 from procmem.runs.readers.conversation import Conversation
 from procmem.runs.readers.fields import content, first, mapping, moment, text
-from procmem.runs.readers.prompts import spoken
 from procmem.runs.record import Run
 
 _COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)")

@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from procmem.jsontext import Json
+from procmem.runs.prompts import spoken
 from procmem.runs.readers.conversation import Call, Conversation
 from procmem.runs.readers.fields import arguments, content, exited, first, mapping, moment, objects, text
-from procmem.runs.readers.prompts import spoken
 from procmem.runs.record import Run, join_messages
 
 _ROWS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")

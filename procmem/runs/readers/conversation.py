@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from procmem.jsontext import content_hash
+from procmem.runs.prompts import spoken, without_reminders
 from procmem.runs.readers.fields import BadRecord, looks_like_error, text
-from procmem.runs.readers.prompts import spoken, without_reminders
 from procmem.runs.record import Run, Step, join_messages
 
 # No harness has more calls open at once; older ones were never answered.

@@ -3,10 +3,10 @@
 import re
 
 from procmem.jsontext import Json
+from procmem.runs.prompts import stated_task
 from procmem.runs.readers import messages
 from procmem.runs.readers.conversation import Call, Conversation
 from procmem.runs.readers.fields import BadRecord, content, described, exited, first, mapping, number, objects, text
-from procmem.runs.readers.prompts import stated_task
 from procmem.runs.record import Run
 
 AGENT = "mini-swe-agent"

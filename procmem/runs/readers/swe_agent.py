@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 from procmem.jsontext import Json
+from procmem.runs.prompts import stated_task
 from procmem.runs.readers.fields import content, looks_like_error, mapping, number, objects, text
-from procmem.runs.readers.prompts import stated_task
 from procmem.runs.record import Run, Step
 
 AGENT = "swe-agent"

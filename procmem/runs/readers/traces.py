@@ -6,10 +6,10 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from procmem.jsontext import Json
+from procmem.runs.prompts import spoken, stated_task
 from procmem.runs.readers import span_messages, spans
 from procmem.runs.readers.conversation import Call, Conversation
 from procmem.runs.readers.fields import arguments, first, looks_like_error, mapping, moment, text
-from procmem.runs.readers.prompts import spoken, stated_task
 from procmem.runs.record import Run, Step
 
 # The conventions' own names, then those of OpenInference, any-agent, Google ADK, OpenLLMetry and Logfire.
