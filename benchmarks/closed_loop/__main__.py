@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from random import Random
 
@@ -24,32 +24,32 @@ from procmem.store.files import append_line
 from procmem.store.runlog import events
 
 ROOT = Path(__file__).resolve().parents[2]
-# Each arm's memory, and whether the model chooses. "learned" stands for the last of the `scratch` memories.
+# Each arm's memory, and how many models it uses. With none, the advised action is taken.
 ARMS = {
-    "random": ("scratch-0", False),
-    "graph, no model": ("learned", False),
-    "misleading graph, no model": ("misled-0", False),
-    "no memory": ("scratch-0", True),
-    "procmem": ("learned", True),
-    "similar run": ("scratch-0", True),
-    "paper's way": ("scratch-0", True),
-    "procmem, corrections off": ("scratch-uncorrected", True),
-    "retry after reflection": ("scratch-0", True),
-    "misleading graph, refined": ("recovered", True),
-    "small refiner, gated": ("gated", True),
-    "small refiner, ungated": ("ungated", True),
+    "random": ("scratch-0", 0),
+    "graph, no model": ("learned", 0),
+    "no memory": ("scratch-0", 1),
+    "procmem": ("learned", 1),
+    "paper's way": ("scratch-0", 2),
+    "similar run": ("scratch-0", 1),
+    "retry after reflection": ("scratch-0", 1),
+    "procmem, corrections off": ("scratch-uncorrected", 1),
+    "misleading graph, no model": ("misled-0", 0),
+    "misleading graph refined, no model": ("recovered", 0),
+    "small refiner gated, no model": ("gated", 0),
+    "small refiner ungated, no model": ("ungated", 0),
 }
 SMOKE_ARMS = ["random", "no memory", "procmem", "similar run", "paper's way"]
 
 
-def solver_for(arm, model, folder, learned, seed):
-    if model is None:
+def solver_for(arm, models, folder, learned, seed):
+    if not models:
         return as_advised(arms.uniformly(Random(seed)))
-    solver = ModelSolver(model)
+    solver = ModelSolver(models[0])
     if arm == "similar run":
         return arms.with_similar_run(solver, json.loads((folder / "scratch.json").read_text()))
     if arm == "paper's way":
-        return arms.the_papers_way(solver, model, folder / learned / training.GRAPH)
+        return arms.the_papers_way(solver, models[1], folder / learned / training.GRAPH)
     return solver
 
 
@@ -59,22 +59,21 @@ def score(options, game, arm):
     done = {row["seed"] for row in events(file) if (row["game"], row["arm"]) == (game.name, arm)}
     if not (seeds := [seed for seed in range(options.seeds) if seed not in done]):
         return
-    name, has_model = ARMS.get(arm) or (f"scratch-{arm.removeprefix(report.CURVE)}", False)
+    name, count = ARMS.get(arm) or (f"scratch-{arm.removeprefix(report.CURVE)}", 0)
     named = {"learned": f"scratch-{options.episodes}", "recovered": f"misled-{options.episodes}"}
-    with serving(options.tools) if has_model else nullcontext() as server:
-        model = server and RememberingModel(options.work, server)
-        if arm.startswith("small refiner"):
-            training.refine_with(model, folder, options.episodes)
+    with ExitStack() as stack:
+        # A guidance model has a server of its own, or its prompt would push the solver's out of the cache.
+        models = [RememberingModel(options.work, stack.enter_context(serving(options.tools))) for _ in range(count)]
         memory = procmem.open(folder / named.get(name, name))
         for seed, environment in zip(seeds, game.play(options.fold, seeds), strict=True):
-            if model:
+            for model in models:
                 model.tokens = model.seconds = 0
-            solver = solver_for(arm, model, folder, named["learned"], seed)
+            solver = solver_for(arm, models, folder, named["learned"], seed)
             session = attempt(memory, environment, solver, game.max_steps)
             steps = len(session.turns)
             if arm == "retry after reflection" and not session.success:
                 environment.restart()
-                solver = arms.after_reflection(solver, model, environment.task, session.turns)
+                solver = arms.after_reflection(solver, models[0], environment.task, session.turns)
                 session = attempt(memory, environment, solver, game.max_steps)
                 steps += len(session.turns)
             row = {
@@ -84,9 +83,9 @@ def score(options, game, arm):
                 "won": int(session.success),
                 "steps": steps,
             }
-            row |= {"tokens": model.tokens if model else 0, "seconds": round(model.seconds, 1) if model else 0}
+            row |= {"tokens": sum(m.tokens for m in models), "seconds": round(sum(m.seconds for m in models), 1)}
             append_line(file, json.dumps(row).encode())
-            if model:
+            if models:
                 print(f"{game.name}, {arm}: {seed + 1}/{options.seeds}", file=sys.stderr)
 
 
@@ -94,6 +93,11 @@ def train(options, game, start):
     logging.disable(logging.WARNING)
     print(f"{game.name}: {options.episodes} training episodes, {start}", file=sys.stderr)
     training.train(game, options.work / game.name, start, options.episodes)
+
+
+def refine(options, game, _start):
+    with serving(options.tools) as server:
+        training.refine_with(RememberingModel(options.work, server), options.work / game.name, options.episodes)
 
 
 def main():
@@ -117,10 +121,9 @@ def main():
     with serving(options.tools):
         print(f"The model is ready. Results go to {options.work}.", file=sys.stderr)
     starts = ["scratch", "misled"] if any("misleading" in arm for arm in chosen) else ["scratch"]
-    # The ungated memory is made along with the gated one, so it has to wait for it.
-    last = [arm for arm in chosen if arm == "small refiner, ungated"]
+    stages = [(train, starts), (refine, ["scratch"] * any("refiner" in arm for arm in chosen)), (score, chosen + curve)]
     with ProcessPoolExecutor(os.cpu_count()) as pool:
-        for job, names in ((train, starts), (score, [arm for arm in chosen + curve if arm not in last]), (score, last)):
+        for job, names in stages:
             for future in [pool.submit(job, options, game, name) for name in names for game in games]:
                 future.result()
     rows = list(events(options.work / f"{options.fold}.jsonl"))

@@ -42,7 +42,7 @@ def _ollama(tools):
 
 @contextmanager
 def serving(tools):
-    """Installs what is missing under `tools`, and points litellm at the server while it runs.
+    """Installs what is missing under `tools`, and gives the server's process and address.
 
     A server has one thread, so run one for each core: threads that wait for each other waste a busy machine.
     """
@@ -50,8 +50,7 @@ def serving(tools):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     (tools / "home").mkdir(parents=True, exist_ok=True)
-    # Two slots, so that a guidance model's prompt does not push the solver's out of the cache.
-    own = {"OLLAMA_HOST": address, "OLLAMA_NO_CLOUD": "1", "OLLAMA_NUM_PARALLEL": "2", "HOME": str(tools / "home")}
+    own = {"OLLAMA_HOST": address, "OLLAMA_NO_CLOUD": "1", "HOME": str(tools / "home")}
     environment = os.environ | own | {"OLLAMA_MODELS": str(tools / "models")}
 
     def works(*arguments):
@@ -68,8 +67,7 @@ def serving(tools):
             (tools / "Modelfile").write_text(MODELFILE.format(weights=tools / "weights"))
             if not works("create", name, "-q", "q8_0", "-f", tools / "Modelfile"):
                 raise SystemExit(f"ollama could not import the model. See {tools / 'ollama.log'}.")
-        os.environ.update(OPENAI_API_BASE=f"http://{address}/v1", OPENAI_API_KEY="none")
-        yield psutil.Process(server.pid)
+        yield psutil.Process(server.pid), address
     finally:
         server.terminate()
         server.wait()
@@ -82,7 +80,7 @@ class RememberingModel(Model):
         super().__init__(MODEL, "solver", Project.on_trial(folder), "main", Settings(refine_timeout=900))
         self._file = folder / "replies.jsonl"
         self._replies = {entry["key"]: entry for entry in events(self._file)}
-        self._server = server
+        self._server, self._address = server
         self.tokens = self.seconds = 0
 
     def _processor_seconds(self):
@@ -92,6 +90,7 @@ class RememberingModel(Model):
     def ask(self, prompt, max_tokens, schema=None, *, run=""):
         key = content_hash([prompt, max_tokens, schema], 24)
         if key not in self._replies:
+            os.environ.update(OPENAI_API_BASE=f"http://{self._address}/v1", OPENAI_API_KEY="none")
             before = self._processor_seconds()
             reply = super().ask(prompt, max_tokens, schema)
             call = self.calls.pop()

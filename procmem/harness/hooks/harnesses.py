@@ -58,6 +58,7 @@ def step_of(event: Json) -> Step:
     if not failed and "stdout" not in fields and "file" not in fields:
         ends = f"{observation[:300]}\n{observation[-300:]}"
         failed = bool(re.search(r"(?im)^(?:exit code:?|process exited with code) -?[1-9]", ends))
+        failed = failed or observation.startswith("apply_patch verification failed")
     if event.get("is_interrupt") or fields.get("interrupted"):
         failed, observation = True, f"{INTERRUPTED}\n{observation}"
     return Step(str(event.get("tool_name") or "unnamed"), event.get("tool_input"), observation, failed)
