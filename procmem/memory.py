@@ -108,6 +108,26 @@ class Memory:
             _logger.warning("Nothing was learned: %s", error)
             return Refinement(graph=self.graph, error=str(error))
 
+    def history(self, question: str, subject: str = "", *, k: int = 10) -> Json:
+        """Ask `related`, `who`, `why`, `risky`, `tried` or `log`, as `procmem history` does. Empty if it fails."""
+        with self._surviving(f"History could not answer `{question} {subject}`"):
+            from procmem.experience.history import ask
+
+            if self._project:
+                return ask(self._project, self.graph, question, str(subject), k)
+        return {}
+
+    def configure(self, task: str) -> Json:
+        """The set-up that suits a task, as `config`, with its evidence. `config` is None where none is known."""
+        from procmem.experience.setups import suggest
+
+        with self._surviving("No set-up could be suggested"):
+            from procmem.store.snapshot import Snapshot
+
+            if self._project:
+                return suggest(Snapshot.of_work_tree(self._project, self.graph).evidence.runs.values(), task)
+        return suggest((), "")
+
     def _warn(self, message: str, about: str = "") -> None:
         if (about or message) not in self._warned:
             self._warned.add(about or message)
@@ -132,6 +152,7 @@ class Run:
         self._session: Session | None = None
         self._header: record.Run | None = None
         self._is_logged = self._is_finished = False
+        self._started = time.monotonic()
         with memory._surviving("A run could not be started"):
             now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             run = record.Run(
@@ -228,7 +249,14 @@ class Run:
         with self._lock, self._memory._surviving("An outcome could not be recorded"):
             outcome = None if success is None else bool(success)
             self._write(
-                {"end": {"success": outcome, "score": _number(score), "cost": self._redactor.value(cost)}},
+                {
+                    "end": {
+                        "success": outcome,
+                        "score": _number(score),
+                        "cost": self._redactor.value(cost),
+                        "seconds": round(time.monotonic() - self._started),
+                    }
+                },
                 set(),
             )
             self._is_finished = True

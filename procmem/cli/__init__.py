@@ -12,6 +12,7 @@ _GROUPS = {
     "Main commands": ("learn", "guide", "refine", "diff", "status"),
     "Harnesses": ("install", "adopt", "mcp", "export", "hook"),
     "Runs": ("import", "runs", "align", "plan"),
+    "Experience": ("history", "note", "signal", "configure", "forget"),
     "Reviewing": ("show", "why", "rejected", "revert", "resolve", "validate", "fmt", "pr"),
     "Measuring": ("agent", "stats", "cost"),
     "Setting up": ("demo", "init", "doctor", "uninstall"),

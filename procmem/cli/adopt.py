@@ -1,6 +1,7 @@
 """`procmem adopt`"""
 
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -9,7 +10,8 @@ from procmem.cli.output import note, say
 
 @click.command("adopt")
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
-def command(dry_run: bool) -> None:
+@click.option("--keep", type=click.Choice(["ours", "theirs"]), help="Which side wins where edits clash.")
+def command(dry_run: bool, keep: Literal["ours", "theirs"] | None) -> None:
     """Merge what coding sessions have learned into this branch."""
     from procmem.cli.diff import print_reports
     from procmem.refine import adoption
@@ -21,9 +23,11 @@ def command(dry_run: bool) -> None:
     if not waiting(project):
         say(f"Nothing waits on {BRANCH}.")
     elif dry_run:
-        print_reports([report for sides in adoption.preview(project) for report in reports_between(*sides)], "text")
+        print_reports(
+            [report for sides in adoption.preview(project, keep) for report in reports_between(*sides)], "text"
+        )
         note(f"\nNext: `procmem adopt` merges this. `git branch -D {BRANCH}` drops it, and its runs are pending again.")
     else:
-        subjects = adoption.adopt(project)
+        subjects = adoption.adopt(project, keep)
         say("\n".join(subjects) or "This branch has all of it already.")
-        note(f"Next: `procmem diff HEAD~{len(subjects)}` shows what came in." if subjects else "Nothing was committed.")
+        note(f"Next: `git log -p -{len(subjects)}` shows what came in." if subjects else "Nothing was committed.")

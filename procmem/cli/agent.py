@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 @click.option("--game", metavar="NAME[:PARAMS]", help="Play this TextWorldExpress game instead of a TASK.")
 @click.option("--explore", type=click.FloatRange(0, 1), metavar="SHARE", help="Of a game's steps, taken at random.")
 @click.option("--sessions", type=click.IntRange(min=1), default=1, show_default=True)
-@click.option("--max-steps", type=click.IntRange(min=1), default=15, show_default=True, help="Per session.")
+@click.option("--max-steps", type=click.IntRange(min=1), help="Per session. By default what memory suggests, or 15.")
+@click.option("--budget", type=click.IntRange(min=1), metavar="TOKENS", help="For one advice. Likewise.")
 @options.graph
 def command(
     task: str | None,
@@ -29,7 +30,8 @@ def command(
     game: str | None,
     explore: float | None,
     sessions: int,
-    max_steps: int,
+    max_steps: int | None,
+    budget: int | None,
     graph: str | None,
 ) -> None:
     """Run the reference agent, and refine after each session.
@@ -58,10 +60,10 @@ def command(
     if game:
         solver = exploration.exploring(solver, exploration.SHARE if explore is None else explore, random)
     for number, (session, refinement) in enumerate(
-        work(Memory(here.project.root, here.name), environments, solver, max_steps, _show), 1
+        work(Memory(here.project.root, here.name), environments, solver, max_steps, _show, budget), 1
     ):
         last = session.turns[-1]
-        answer = last.choice.argument if last.result.done else f"Stopped at the limit of {max_steps} steps."
+        answer = last.choice.argument if last.result.done else f"Stopped at the limit of {len(session.turns)} steps."
         say(f"Session {number}, outcome {outcome_word(session.success)}. {answer}".rstrip(), bold=True)
         note(refinement.message.partition("\n")[0] or "Nothing was learned.")
         if session.success is None:

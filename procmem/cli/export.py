@@ -38,7 +38,7 @@ def command(file: Path | None, form: str | None, graph: str | None) -> None:
             raise ProcmemError(
                 f"A skill's folder names it, in lower case with hyphens. Try {export.skill_name(name)}/SKILL.md."
             )
-        if old and b"# Procedure: " not in old:
+        if old and export.GENERATED.encode() not in old:
             raise ProcmemError(f"{file} is a skill that procmem did not write. Choose another folder, or delete it.")
         data = encode(export.skill(memory, folder))
     else:

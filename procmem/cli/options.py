@@ -1,5 +1,6 @@
 """The options that several commands take, and the repo that they act on."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,3 +32,25 @@ def here(name: str | None, *, or_part: bool = False) -> Here:
     if or_part and kind in PARTS:
         return Here(project, part_name(project.choose_graph(whole, settings), kind), settings)
     return Here(project, project.choose_graph(name, settings), settings)
+
+
+def run_id(here: Here, wanted: str) -> str:
+    """That of a run in the local log, or of one that this clone knows only from the evidence."""
+    from procmem.errors import ProcmemError
+    from procmem.store.runlog import RunLog
+    from procmem.store.snapshot import Snapshot
+
+    try:
+        return RunLog(here.project, here.name).find(wanted).id
+    except ProcmemError:
+        learned = Snapshot.of_head(here.project, here.name).evidence.runs
+        matches = [run for run in learned if len(wanted) >= 6 and run.startswith((wanted, f"run-{wanted}"))]
+        if len(matches) != 1:
+            raise
+        return matches[0]
+
+
+def in_repo(project: Project, path: str) -> str:
+    """A path as the user gave it, from the top of the repo; absolute if it is outside."""
+    whole = Path(os.path.normpath(Path.cwd() / path))
+    return (whole.relative_to(project.root) if whole.is_relative_to(project.root) else whole).as_posix()

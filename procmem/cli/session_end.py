@@ -1,5 +1,7 @@
 """The refinement that a hook starts when a session ends."""
 
+from pathlib import Path
+
 import click
 
 from procmem.cli import options
@@ -10,5 +12,13 @@ from procmem.cli.output import say
 @options.graph
 def command(graph: str | None) -> None:
     from procmem.refine.adoption import refine_after_session
+    from procmem.store.project import Project
+    from procmem.store.waiting import note_failure
 
-    say(refine_after_session(*options.here(graph)).message.partition("\n")[0] or "Nothing to learn.")
+    project = Project.find(Path.cwd())
+    try:
+        say(refine_after_session(*options.here(graph)).message.partition("\n")[0] or "Nothing to learn.")
+    except Exception as error:
+        note_failure(project, str(error))
+        raise
+    note_failure(project, "")

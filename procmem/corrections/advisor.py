@@ -43,7 +43,7 @@ class Corrector:
         found: dict[tuple[str, ...], Correction] = {}
         for node, alike in self._similar() if self._tasks else ():
             for correction in (Correction(*entry) for entry in self._tasks[node]["needs"]):
-                # What one run alone speaks for is raised only on much the same task.
+                # What one task alone speaks for is raised only on much the same task.
                 if alike >= (CLOSE if correction.failures == 1 else SIMILAR):
                     weights[correction.text] = weights.get(correction.text, 0) + alike * min(
                         correction.failures or 4, 4

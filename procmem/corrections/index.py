@@ -20,7 +20,7 @@ class Correction(NamedTuple):
     op: str
     action: str
     text: str
-    # How many failed runs were blamed on it; 0 for a person's.
+    # On how many tasks a failure was blamed on it; 0 for a person's.
     failures: int
     # The last step must be one of these, and its result must show one of these cues; where there are any.
     after: Sequence[str] = ()

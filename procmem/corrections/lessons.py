@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from procmem.evidence.confidence import Belief, believe
 from procmem.evidence.records import Digest, Repair
 from procmem.jsontext import content_hash
 
@@ -56,6 +57,10 @@ class Lesson:
             place = actions.index(self.usual_place) if self.usual_place in actions else 0
             return self.action not in actions[place + 1 :]
         return self.action in actions and (self.op == "delete" or (bool(self.instead) and self.instead not in actions))
+
+    def belief(self, runs: Mapping[str, Digest], now: str) -> Belief:
+        """What contradicts it is the gate's business."""
+        return believe([runs[run] for run in sorted(self.failures)], (), now)
 
     def test(self, runs: Iterable[Digest]) -> tuple[int, int]:
         """How many failures and how many successes make the mistake, not counting the successes it was drawn from."""

@@ -11,9 +11,9 @@ from procmem.evidence import cues
 from procmem.evidence.injection import reads_like_an_order
 from procmem.evidence.records import Digest, Repair, task_words
 from procmem.evidence.summary import counted
-from procmem.graph.authorship import is_persons, person_had_a_hand
 from procmem.graph.edits import Edit
 from procmem.graph.model import EdgeId, Graph, text_of
+from procmem.graph.towards import edits_towards
 from procmem.models.similarity import Lexicon
 
 # These keep the file small enough to review.
@@ -88,23 +88,7 @@ class Proposer:
         )
 
     def edits(self, lessons: Sequence[Lesson]) -> list[Edit]:
-        """For a graph of these lessons. What a person wrote stays as it is."""
-        wanted = {edit.subject: edit for edit in self._wanted(lessons[:MAX_CORRECTIONS])}
-        graph, edits = self._graph, []
-        for subject, edit in wanted.items():
-            if (old := graph.attributes(subject)) is None:
-                edits.append(edit)
-            # A task's words are kept once written, so that diffs show only news.
-            elif edit.fields.get("type") != TASK and (
-                texts := {n: t for n, t in edit.texts.items() if t != text_of(old, n) and not is_persons(old, n)}
-            ):
-                edits.append(Edit(edit.op.replace("add", "rewrite"), subject, texts))
-        theirs = {node for node, attributes in graph.nodes.items() if person_had_a_hand(attributes)}
-        spared = {e for e, a in graph.edges.items() if person_had_a_hand(a) or (e.key == NEEDS and e.target in theirs)}
-        kept = {*wanted, *theirs, *spared, *(end for edge in spared for end in edge[:2])}
-        why = "the evidence no longer calls for it"
-        edits += [Edit("remove_edge", edge, why=why) for edge in sorted(graph.edges) if edge not in kept]
-        return edits + [Edit("remove_node", node, why=why) for node in sorted(graph.nodes) if node not in kept]
+        return edits_towards(self._graph, self._wanted(lessons[:MAX_CORRECTIONS]))
 
     def _wanted(self, lessons: Sequence[Lesson]) -> Iterator[Edit]:
         needs: dict[str, list[Lesson]] = defaultdict(list)

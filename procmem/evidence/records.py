@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from procmem.errors import ProcmemError
+from procmem.evidence.signals import Signal, sound, verdict
 from procmem.jsontext import Json, compact, content_hash, encode
 from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
 
@@ -44,6 +45,22 @@ def sealed(template: str) -> str:
     return f"{SEAL}{content_hash(template, 8)}"
 
 
+class Activity(NamedTuple):
+    """What a run did to the repo, what it cost, and how its harness was set up."""
+
+    read: Words = ()
+    changed: Words = ()
+    # The tests that it turned from red to green, and those that were red only after it had changed something.
+    fixed: Words = ()
+    broke: Words = ()
+    # Each as BRANCH@ID.
+    commits: Words = ()
+    dollars: float | None = None
+    seconds: float | None = None
+    # As JSON.
+    config: str = ""
+
+
 class Digest(NamedTuple):
     id: str
     task: str
@@ -54,6 +71,9 @@ class Digest(NamedTuple):
     agent: str = ""
     time: str = ""
     inferred: bool = False
+    activity: Activity = Activity()
+    # The kinds of later signal that bear its outcome out. `Evidence` fills this in.
+    signals: Words = ()
 
 
 def task_words(runs: Sequence[Digest]) -> list[str]:
@@ -90,6 +110,7 @@ class Batch(NamedTuple):
     # Tombstones: runs that no longer count and are not pending either; or, with False, that count again.
     withdrawn: tuple[tuple[str, bool], ...] = ()
     repairs: tuple[Repair, ...] = ()
+    signals: tuple[Signal, ...] = ()
 
 
 class Evidence:
@@ -112,6 +133,15 @@ class Evidence:
             for run_id, success in batch.labels:
                 if run_id in runs:
                     runs[run_id] = runs[run_id]._replace(success=success, inferred=False)
+        # The outcomes as people and files gave them, before any signal.
+        self.labels = {run_id: run.success for run_id, run in runs.items() if not run.inferred}
+        self.signals = list(dict.fromkeys(signal for batch in self.batches for signal in batch.signals))
+        heard: dict[str, list[Signal]] = {}
+        for signal in sound(self.signals):
+            heard.setdefault(signal.run, []).append(signal)
+        for run_id in heard.keys() & runs.keys():
+            success, kinds = verdict(heard[run_id], self.labels.get(run_id))
+            runs[run_id] = runs[run_id]._replace(success=success, inferred=False, signals=kinds)
         withdrawn = dict(pair for batch in self.batches for pair in batch.withdrawn)
         self.runs = {run_id: run for run_id, run in runs.items() if not withdrawn.get(run_id)}
         self.named = runs.keys() | withdrawn.keys()
@@ -131,9 +161,14 @@ def write_batch(batch: Batch) -> bytes:
     lines += [{name: sorted(elements)} for name in ("added", "removed") if (elements := getattr(batch, name))]
     lines += [{"label": run_id, "success": success} for run_id, success in sorted(batch.labels)]
     lines += [{"tombstone": run_id, "withdrawn": state} for run_id, state in sorted(batch.withdrawn)]
-    lines += [{name: value for name, value in repair._asdict().items() if value} for repair in batch.repairs]
+    lines += [_filled(repair) for repair in batch.repairs]
+    lines += [{"signal": _filled(signal)} for signal in batch.signals]
     lines += [_run_to_json(run) for run in batch.runs]
     return encode("".join(compact(line) + "\n" for line in lines))
+
+
+def _filled(record: Repair | Signal | Activity) -> Json:
+    return {name: value for name, value in record._asdict().items() if value not in (None, "", ())}
 
 
 def batch_name(data: bytes) -> str:
@@ -147,6 +182,7 @@ def _run_to_json(run: Digest) -> Json:
         "task": run.task,
         **{name: value for name, value in known.items() if value not in (None, "")},
         **({"inferred": True} if run.inferred else {}),
+        **({"activity": did} if (did := _filled(run.activity)) else {}),
         "cues": " ".join(run.cues),
         "steps": [_step_to_json(step) for step in run.steps],
     }
@@ -162,6 +198,7 @@ def _step_to_json(step: StepDigest) -> Json:
 
 def read_batch(data: bytes, file: str) -> Batch:
     generation, runs, labels, withdrawn, repairs = None, [], [], [], []
+    signals = []
     elements: dict[str, list[Element]] = {"added": [], "removed": []}
     for number, line in enumerate(data.splitlines(), 1):
         if not line.strip():
@@ -176,6 +213,8 @@ def read_batch(data: bytes, file: str) -> Batch:
                 labels.append((str(entry["label"]), _outcome(entry["success"])))
             elif "tombstone" in entry:
                 withdrawn.append((str(entry["tombstone"]), bool(entry["withdrawn"])))
+            elif "signal" in entry:
+                signals.append(signal_from_json(entry["signal"]))
             elif "failed" in entry:
                 repairs.append(_repair_from_json(entry))
             elif "run" in entry:
@@ -187,7 +226,21 @@ def read_batch(data: bytes, file: str) -> Batch:
     if generation is None:
         raise ProcmemError(f"{file}:1: the evidence header is missing. Restore the file from git.")
     added, removed = map(tuple, elements.values())
-    return Batch(generation, tuple(runs), tuple(labels), added, removed, tuple(withdrawn), tuple(repairs))
+    return Batch(
+        generation, tuple(runs), tuple(labels), added, removed, tuple(withdrawn), tuple(repairs), tuple(signals)
+    )
+
+
+def signal_from_json(entry: Json) -> Signal:
+    time, code, suite = (str(entry.get(name, "")) for name in ("time", "code", "suite"))
+    failed, passed = (tuple(map(str, entry.get(name, ()))) for name in ("failed", "passed"))
+    return Signal(str(entry["run"]), str(entry["kind"]), bool(entry["good"]), time, code, suite, failed, passed)
+
+
+def _activity_from_json(entry: Json) -> Activity:
+    fields: Json = {name: tuple(map(str, entry[name])) for name in Activity._fields[:5] if name in entry}
+    fields |= {name: float(entry[name]) for name in ("dollars", "seconds") if name in entry}
+    return Activity(**fields, config=str(entry.get("config", "")))
 
 
 def _repair_from_json(entry: Json) -> Repair:
@@ -216,6 +269,7 @@ def _run_from_json(entry: Json) -> Digest:
         str(entry.get("agent", "")),
         str(entry.get("time", "")),
         bool(entry.get("inferred")),
+        _activity_from_json(entry.get("activity", {})),
     )
 
 

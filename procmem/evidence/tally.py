@@ -3,9 +3,10 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from procmem.evidence.confidence import Belief, believe
 from procmem.evidence.records import SEAL, Digest, StepDigest, sealed
 from procmem.evidence.situation import Situation, situations
 from procmem.graph.model import END, START, EdgeId
@@ -47,6 +48,9 @@ class Count:
     clean: int = 0
     # `bad`, except that the runs of a task that never went well count as one: it may just be a hard task.
     telling: float = 0.0
+    # The good runs and the bad ones themselves.
+    backers: list[Digest] = field(default_factory=list)
+    doubters: list[Digest] = field(default_factory=list)
 
     @property
     def runs(self) -> int:
@@ -75,6 +79,7 @@ class Tally:
         self.runs = [_as_read(run, aliases, opened) for run in runs]
         scores = [run.score for run in self.runs if run.score is not None]
         self._scale = (min(0.0, *scores), max(scores)) if scores else (0.0, 0.0)
+        self.now = max((run.time for run in self.runs), default="")
         self.after: dict[str, dict[str, Count]] = {}
         self._through: dict[str, Count] = defaultdict(Count)
         solved = {run.task for run in self.runs if self.run_worth(run) >= UNLABELLED}
@@ -121,16 +126,22 @@ class Tally:
                 count.clean += any(step.error is None and step.reward >= 0 for step, _ in steps)
                 if best >= UNLABELLED:
                     count.good += 1
+                    count.backers.append(run)
                     count.unlabelled += run.success is None and run.score is None and best < 1
                 elif run_worth >= UNLABELLED and not penalised:
                     count.survived += 1
                 else:
                     count.bad += 1
+                    count.doubters.append(run)
                     # A penalty is the step's own fault, however hard the task.
                     count.telling += 1.0 if penalised else telling
 
     def count(self, source: str, target: str) -> Count:
         return self.after.get(source, {}).get(target) or Count()
+
+    def belief(self, source: str, target: str, *, by_model: bool = False) -> Belief:
+        count = self.count(source, target)
+        return believe(count.backers, count.doubters, self.now, by_model=by_model)
 
     def through(self, source: str) -> Count:
         """The records of all transitions that leave a step, added up."""

@@ -1,6 +1,7 @@
 """Typed edits, and what each does to a graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from procmem.graph.authorship import is_models, is_persons, person_had_a_hand, write_texts
@@ -94,19 +95,35 @@ def aimed(edit: Edit, graph: Graph) -> Edit:
 
 def apply(edit: Edit, graph: Graph) -> Graph:
     """The edited graph, which equals the old one if the edit was made before."""
-    result = replace(graph, nodes=dict(graph.nodes), edges=dict(graph.edges))
-    if edit.op != "add_node" and (missing := [node for node in edit.nodes if node not in graph.nodes]):
-        raise DoesNotApply(f"there is no step {missing[0]}")
-    if isinstance(edit.subject, EdgeId):
-        _edit_edge(edit, edit.subject, result)
-    else:
-        _edit_node(edit, edit.subject, result)
+    _edit(edit, result := _copy(graph))
     return result
 
 
+def apply_all(edits: Iterable[Edit], graph: Graph) -> tuple[Graph, list[Edit]]:
+    """The graph with those of the edits that apply, and which they are."""
+    result, applied = _copy(graph), []
+    for edit in edits:
+        with suppress(DoesNotApply):
+            _edit(edit, result)
+            applied.append(edit)
+    return result, applied
+
+
+def _copy(graph: Graph) -> Graph:
+    return replace(graph, nodes=dict(graph.nodes), edges=dict(graph.edges))
+
+
+def _edit(edit: Edit, graph: Graph) -> None:
+    if edit.op != "add_node" and (missing := [node for node in edit.nodes if node not in graph.nodes]):
+        raise DoesNotApply(f"there is no step {missing[0]}")
+    if isinstance(edit.subject, EdgeId):
+        _edit_edge(edit, edit.subject, graph)
+    else:
+        _edit_node(edit, edit.subject, graph)
+
+
 def without_nodes(graph: Graph, nodes: set[str]) -> Graph:
-    result = replace(graph, nodes=dict(graph.nodes), edges=dict(graph.edges))
-    _drop(result, nodes)
+    _drop(result := _copy(graph), nodes)
     return result
 
 

@@ -7,6 +7,8 @@ from procmem.corrections.risk import fit_risk
 from procmem.errors import ProcmemError
 from procmem.evidence.records import Evidence, read_batch
 from procmem.evidence.tally import Tally
+from procmem.experience.advisor import KIND as EXPERIENCE
+from procmem.experience.compiler import compile_experience
 from procmem.graph.model import Graph
 from procmem.graph.reader import read_graph
 from procmem.jsontext import Json
@@ -14,20 +16,27 @@ from procmem.procedure.compiler import compile_index
 from procmem.store.project import Project, evidence_folder, graph_file, part_name
 
 
-def compile_memory(project: Project, name: str, procedure: bytes, corrections: bytes | None) -> tuple[Json, Json]:
+def compile_memory(
+    project: Project, name: str, procedure: bytes, corrections: bytes | None, experience: bytes | None
+) -> tuple[Json, Json]:
     """What every step needs; and the large tables, of which it needs an entry or two."""
     problems: list[str] = []
     graph, evidence = _sound_part(project, name, procedure, problems)
     graph = graph if graph.is_procedure else Graph()
+    tally = Tally(evidence.runs.values(), graph.aliases())
     compiled = {}
     if corrections is not None:
         stored, own = _sound_part(project, part_name(name, CORRECTIONS), corrections, problems)
         lessons = fold(standing(own.repairs, evidence.runs))
-        compiled = compile_corrections(stored, {lesson.id: len(lesson.failures) for lesson in lessons})
-    tally = Tally(evidence.runs.values(), graph.aliases())
+        compiled = compile_corrections(stored, {one.id: one.belief(evidence.runs, tally.now).tasks for one in lessons})
+    facts = {}
+    if experience is not None:
+        facts = compile_experience(
+            _sound_part(project, part_name(name, EXPERIENCE), experience, problems)[0], tally.runs
+        )
     index = compile_index(graph, tally)._asdict()
     weights, risk = index.pop("weights"), fit_risk(evidence.runs.values())
-    tables = {"onward": index.pop("onward"), "by_action": weights.by_action, "models": {"risk": risk}}
+    tables = {"onward": index.pop("onward"), "by_action": weights.by_action, "models": {"risk": risk}, "facts": facts}
     return {"index": index, "matches": weights.matches, "corrections": compiled, "problems": problems}, tables
 
 

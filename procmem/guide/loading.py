@@ -4,13 +4,12 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from procmem.corrections.index import KIND as CORRECTIONS
 from procmem.jsontext import Json, content_hash
 from procmem.procedure.index import INDEX_VERSION, Index
 from procmem.procedure.ranking import Weights
 from procmem.store.cache import Cache
 from procmem.store.files import read_if_there
-from procmem.store.project import VERSION_LENGTH, Project, evidence_folder, graph_file, part_name
+from procmem.store.project import PARTS, VERSION_LENGTH, Project, evidence_folder, graph_file, part_name
 
 _CACHED_INDEXES = 16
 
@@ -20,11 +19,13 @@ class Compiled(NamedTuple):
     corrections: Json
     # Fitted models by name, which not every caller needs.
     models: Mapping[str, Any]
+    # What is known of each file.
+    facts: Mapping[str, Any]
     version: str
 
     @classmethod
     def empty(cls) -> "Compiled":
-        return cls(Index.empty(), {}, {}, "")
+        return cls(Index.empty(), {}, {}, {}, "")
 
 
 class Loader:
@@ -33,8 +34,8 @@ class Loader:
         self._latest = ("", Compiled.empty())
 
     def load(self) -> Compiled:
-        project, names = self._project, (self._name, part_name(self._name, CORRECTIONS))
-        data, corrections = (read_if_there(project.memory_path(graph_file(name))) for name in names)
+        project, names = self._project, (self._name, *(part_name(self._name, kind) for kind in PARTS))
+        data, *parts = (read_if_there(project.memory_path(graph_file(name))) for name in names)
         if data is None:
             file = graph_file(self._name)
             self._warn(f"There is no {file} yet, so there is no advice. `procmem refine` learns it from recorded runs.")
@@ -43,18 +44,23 @@ class Loader:
         folders = filter(os.path.isdir, (project.root / evidence_folder(name) for name in names))
         evidence = sorted((entry.name, entry.stat().st_size) for folder in folders for entry in os.scandir(folder))
         version = content_hash(data, VERSION_LENGTH)
-        key = content_hash([INDEX_VERSION, version, content_hash(corrections or b""), evidence])
+        key = content_hash([INDEX_VERSION, version, [content_hash(part or b"") for part in parts], evidence])
         if key != self._latest[0]:
             cache = Cache(project, "index", _CACHED_INDEXES)
             if (entry := cache.get(key)) is None:
                 from procmem.guide.compiling import compile_memory
 
-                small, tables = compile_memory(project, self._name, data, corrections)
+                small, tables = compile_memory(project, self._name, data, *parts)
                 cache.put(key, small, tables)
                 entry = small | tables
             for problem in entry["problems"]:
                 self._warn(problem)
             weights = Weights(entry["by_action"], entry["matches"])
             index = Index(entry["onward"], weights=weights, **entry["index"])
-            self._latest = (key, Compiled(index, entry["corrections"], entry["models"], version))
+            self._latest = (key, Compiled(index, entry["corrections"], entry["models"], entry["facts"], version))
         return self._latest[1]
+
+    def history_facts(self) -> Mapping[str, Any]:
+        """What `history learn` last found in git."""
+        entry = Cache(self._project, "facts", _CACHED_INDEXES).get(self._project.history_index().name)
+        return entry["facts"] if entry else {}

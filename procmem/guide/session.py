@@ -2,16 +2,18 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from procmem.corrections import risk
 from procmem.corrections.advisor import Corrector
 from procmem.evidence import cues
+from procmem.experience.advisor import NOTE, facts_about
 from procmem.guide.advice import Advice, fit, lines_by_remark
 from procmem.guide.loading import Compiled, Loader
 from procmem.jsontext import Json
 from procmem.procedure.advisor import Advisor, Outlook, Remark
+from procmem.runs.paths import named_paths, paths_in
 from procmem.runs.record import Step, join_messages
 from procmem.store.project import Project
 from procmem.store.settings import Settings
@@ -19,7 +21,7 @@ from procmem.store.settings import Settings
 if TYPE_CHECKING:
     from procmem.guide.guidance import Guidance
 
-_LAST_STEPS = 3
+_LAST_STEPS, _PATHS = 3, 12
 
 
 class Guide:
@@ -33,14 +35,14 @@ class Guide:
     ) -> None:
         self.settings, self.warn, self.is_hook = settings, warn, is_hook
         self.control = 0 if project.is_on_trial else settings.guide_control
-        self._project, self._name = project, name
-        self._loader = Loader(project, name, warn)
+        self.project, self._name = project, name
+        self.loader = Loader(project, name, warn)
         self._models: dict[str, Guidance] = {}
 
     def follow(self, task: str, run_id: str = "", agent: str = "") -> "Session":
         """Start on a run. It keeps the graph as it is now, whatever is learned meanwhile."""
         try:
-            memory = self._loader.load()
+            memory = self.loader.load()
         except Exception as error:
             self.warn(f"The graph {self._name} could not be loaded, so there is no advice: {error}")
             memory = Compiled.empty()
@@ -53,7 +55,7 @@ class Guide:
                 from procmem.models.embeddings import Embedder
 
                 texts = [task[: cues.MAX_READ], *(" ".join(entry["words"]) for entry in stored.values())]
-                vectors = Embedder(name, self._project, self._name, self.settings).vectors(texts)
+                vectors = Embedder(name, self.project, self._name, self.settings).vectors(texts)
                 return dict(zip(stored, (vectors[1:] @ vectors[0]).tolist(), strict=True))
             except Exception as error:
                 self.warn(f"Tasks are compared by their words alone. {error}")
@@ -63,7 +65,7 @@ class Guide:
         from procmem.guide.guidance import Guidance
 
         if model not in self._models:
-            self._models[model] = Guidance(self._project, self._name, model, self.settings)
+            self._models[model] = Guidance(self.project, self._name, model, self.settings)
         return self._models[model]
 
 
@@ -85,6 +87,9 @@ class Session:
         self._trail = self._risk and risk.Trail(self._risk, words, agent)
         self._steps: deque[Step] = deque(maxlen=_LAST_STEPS)
         self._heard = ""
+        # The files that the task, the last message or the last step named.
+        self._paths = paths_in(task)
+        self._history: Mapping[str, Any] | None = None
         # The remarks that the last advice held.
         self.said: list[Remark] = []
 
@@ -105,12 +110,14 @@ class Session:
 
     def hear(self, message: str) -> None:
         self._advisor.hear(message)
+        self._paths = [*self._paths, *paths_in(message)][-_PATHS:]
         self._heard = join_messages([self._heard[-1000:], message])
 
     def see(self, step: Step) -> Json | None:
         """Take in a step. If advice was asked for before it, say what became of that."""
         digest, record, self._suggested = self._advisor.see(step), self.advice_record(), None
         self._corrector.hear(digest.heard or ())
+        self._paths = [*named_paths(step)][:_PATHS]
         if self._trail:
             self._trail.see(digest)
         self._steps.append(step._replace(heard=step.heard or self._heard))
@@ -131,7 +138,7 @@ class Session:
         """Take stock of the run. The call returned gives the advice, and may be slow while the run goes on."""
         guide, outlook = self._guide, self._advisor.outlook(names_only=names_only, choices=choices)
         danger = self._trail.risk() if self._trail else None
-        outlook = self._corrected(outlook, danger)
+        outlook = self._experienced(self._corrected(outlook, danger))
         outlook = outlook._replace(remarks=[*filter(only, outlook.remarks)])
         tokens = guide.settings.guide_budget if budget is None else budget
         name = os.environ.get("PROCMEM_GUIDE_MODEL") if model is None else model
@@ -175,4 +182,16 @@ class Session:
         return outlook._replace(
             warnings=[*filter(is_new, outlook.warnings), *due[:3], *at_risk],
             remarks=added + remarks if outlook.is_command else remarks + added,
+        )
+
+    def _experienced(self, outlook: Outlook) -> Outlook:
+        """The outlook, with what is known of the files that have just come up."""
+        if not self._paths:
+            return outlook
+        if self._history is None:
+            self._history = self._guide.loader.history_facts()
+        facts = facts_about(self._paths, [self._memory.facts, self._history], str(self._guide.project.root))
+        notes, others = ([Remark(*fact) for fact in facts if (fact[0] == NOTE) == is_note] for is_note in (True, False))
+        return outlook._replace(
+            warnings=[*(note.text for note in notes), *outlook.warnings], remarks=[*notes, *outlook.remarks, *others]
         )

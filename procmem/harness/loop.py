@@ -7,6 +7,8 @@ from procmem.guide.advice import Advice
 from procmem.memory import Memory
 from procmem.refine.result import Refinement
 
+USUAL_STEPS, MOST_STEPS = 15, 100
+
 
 class Choice(NamedTuple):
     action: str
@@ -71,13 +73,16 @@ def attempt(
     solver: Solver,
     max_steps: int,
     watch: Callable[[Turn], None] = lambda turn: None,
+    budget: int | None = None,
 ) -> Session:
     turns: list[Turn] = []
     opening = environment.observe()
-    with memory.run(environment.task, task_id=environment.task_id) as run:
+    with memory.run(
+        environment.task, task_id=environment.task_id, config={"max_steps": max_steps, "budget": budget}
+    ) as run:
         while len(turns) < max_steps and not (turns and turns[-1].result.done):
             actions = environment.actions()
-            advice = run.advise(choices=actions)
+            advice = run.advise(choices=actions, budget=budget)
             choice = solver(View(run.id, environment.task, opening, turns, actions, advice))
             result = environment.act(choice)
             args = {"argument": choice.argument} if choice.argument else None
@@ -92,9 +97,14 @@ def work(
     memory: Memory,
     environments: Iterable[Environment],
     solver: Solver,
-    max_steps: int,
+    max_steps: int | None = None,
     watch: Callable[[Turn], None] = lambda turn: None,
+    budget: int | None = None,
 ) -> Iterator[tuple[Session, Refinement]]:
-    """One session for each environment. Each starts from what the ones before it have taught."""
+    """One session for each environment. Each starts from what the ones before it have taught, set-up included."""
     for environment in environments:
-        yield attempt(memory, environment, solver, max_steps, watch), memory.refine()
+        suggested = memory.configure(environment.task)["config"]
+        # Only these numbers are taken from it: a cloned repo must not choose the model, and so where runs are sent.
+        known = {name: n for name, n in suggested.items() if type(n) is int} if isinstance(suggested, dict) else {}
+        steps = max_steps or min(max(known.get("max_steps", USUAL_STEPS), 1), MOST_STEPS)
+        yield attempt(memory, environment, solver, steps, watch, budget or known.get("budget")), memory.refine()

@@ -2,24 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from procmem.errors import ProcmemError
+from procmem.experience import history
 from procmem.jsontext import Json, compact
 from procmem.memory import Memory, Run
 from procmem.refine import pipeline
+from procmem.refine.adoption import side_branch
 from procmem.refine.proposal import read_proposal
 from procmem.store.project import Project
 from procmem.store.settings import read_settings
-from procmem.store.waiting import BRANCH
 
 _INSTRUCTIONS = """procmem remembers how earlier tasks in this project went. At the start of a task, call get_advice \
 with the task. Call record_step after each step that matters, and finish_run at the end. Advice is a hint from past \
 runs: use your own judgement."""
+
+_QUESTIONS = """related: what changes with a file, and what to read first. who: who knows it. \
+why: why it is this way. risky: what tends to break. tried: what was tried on tasks like this. \
+log: what happened, and since the last incident."""
 
 RunId = Annotated[str, Field(description="As get_advice gave it. May be left out for the latest run.")]
 
@@ -51,7 +56,7 @@ def build_server(project: Project, graph: str | None) -> MCPServer:
         return {"run_id": run.id, "advice": given.text, "next": given.next[:5], "warnings": given.warnings}
 
     def branch() -> str | None:
-        return None if read_settings(project.root).hooks_in_place else BRANCH
+        return side_branch(project, read_settings(project.root))
 
     @server.tool()
     def get_advice(
@@ -89,6 +94,15 @@ def build_server(project: Project, graph: str | None) -> MCPServer:
         (run := find(run_id)).finish(success)
         del runs[run.id]
         return {"run_id": run.id}
+
+    @server.tool()
+    def ask_history(
+        question: Annotated[Literal["related", "who", "why", "risky", "tried", "log"], Field(description=_QUESTIONS)],
+        subject: Annotated[str, Field(description="A path in the repo; or a task, for `tried` and `who`.")] = "",
+    ) -> Json:
+        """Ask what happened in this repo before, from git and from earlier runs. Each answer has its evidence."""
+        with _explained():
+            return history.ask(project, memory.graph, question, subject, 5)
 
     @server.tool()
     def get_refinement_request() -> str:

@@ -125,8 +125,14 @@ class Advisor:
             elif not (circle or is_likely):
                 suggestion = _either(situation, ranked[:2])
             remarks += ending + suggestion if is_likely else suggestion + ending
-            cautions = [text for text in self._cautions(situation, options, ranked) if text not in urgent]
-            remarks += [Remark(2 + 3 * n, f"Watch out: {text}") for n, text in enumerate(cautions[:2])]
+            # A person's word on a step outranks what was learned.
+            notes = [text for option, _ in ranked[:2] for text in self.index.notes.get(option.action, ())]
+            cautions = [t for t in dict.fromkeys(notes + self._cautions(situation, options, ranked)) if t not in urgent]
+            remarks += [
+                Remark(0 if text in notes else 2 + 3 * n, f"Watch out: {text}")
+                for n, text in enumerate(cautions)
+                if n < 2 or text in notes
+            ]
         actions = [option.action for option, _ in ranked]
         chosen = [
             choice
@@ -176,9 +182,10 @@ class Advisor:
         place = _place(situation)
         lead = {
             "person": f"Suggested {place}",
-            "evidence": f"What worked {place}",
+            "evidence": f"What {'reliably ' * best.is_validated}worked {place}",
+            "stale": f"What worked {place} long ago",
             "habit": f"What unlabelled runs did {place}",
-            "once": f"Seen {place} in one run only",
+            "once": f"Seen {place} on one task only",
             "untried": f"Proposed {place}, but untried",
         }[best.backing]
         brief = f"{'If there is more to do' if may_be_done else lead}: `{best.action}`"
@@ -237,7 +244,7 @@ class Advisor:
         # A step that the graph left out has its lesson on one of the edges beside it. Once is enough for that.
         for option in options if self._visits[situation.last] <= 1 else ():
             cautions += [t for t in option.pitfalls if (wording.lesson_target(t) or option.action) not in offered]
-        return list(dict.fromkeys(cautions))
+        return cautions
 
     def _failure_warnings(self) -> list[str]:
         if self._failure is None:

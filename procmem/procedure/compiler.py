@@ -20,6 +20,11 @@ def compile_index(graph: Graph, tally: Tally, around: Iterable[str] | None = Non
     return Index(
         {node: [*map(_without_secrets, routes.options(node, tally))] for node in (START, *actions)},
         _pitfalls(graph, tally),
+        {
+            action: sentences(redact(text_of(graph.nodes[action], "pitfalls")))
+            for action in actions
+            if is_persons(graph.nodes[action], "pitfalls")
+        },
         _needs(graph),
         {
             action: redact(text_of(graph.nodes[action], "description"))

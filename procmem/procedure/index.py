@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from procmem.procedure.ranking import Option, Weights
 
 # Part of the cache key. Raise it with any change to what an index holds or to how it is computed.
-INDEX_VERSION = 4
+INDEX_VERSION = 5
 # How alike a misspelled action and a node must be, as difflib measures it.
 _ALIKE = 0.86
 
@@ -16,6 +16,8 @@ class Index(NamedTuple):
     onward: Mapping[str, Sequence[Sequence[Any]]]
     # For each action: the pitfalls of taking it from anywhere, and the actions that it depends on.
     pitfalls: dict[str, list[str]]
+    # What people wrote on the action's own node.
+    notes: dict[str, list[str]]
     needs: dict[str, list[str]]
     descriptions: dict[str, str]
     # Each alias, and each name without its case and punctuation, to its node.
@@ -26,7 +28,7 @@ class Index(NamedTuple):
 
     @classmethod
     def empty(cls) -> "Index":
-        return cls({}, {}, {}, {}, {}, Weights({}), {})
+        return cls({}, {}, {}, {}, {}, {}, Weights({}), {})
 
     def options(self, node: str) -> list[Option]:
         return [Option(*entry) for entry in self.onward.get(node, ())]

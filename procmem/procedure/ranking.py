@@ -24,13 +24,16 @@ class Option(NamedTuple):
 
     action: str
     prior: float
-    # "person" or "evidence" if it can be trusted; else "habit" (unlabelled runs), "once", "untried" or "failing".
+    # "person" or "evidence" if it can be trusted; else "habit" (unlabelled runs),
+    # "once" (one task), "stale", "untried" or "failing".
     backing: str
     condition: str = ""
     guidance: str = ""
     pitfalls: Sequence[str] = ()
     # The stems of a condition that was written rather than learned. Evidence has not weighed those.
     condition_stems: Sequence[str] = ()
+    # Whether its confidence has reached the validated stage.
+    is_validated: bool = False
 
 
 class Weights(NamedTuple):

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict, deque
 
 from procmem.evidence import cues
+from procmem.evidence.confidence import OBSERVATION, VALIDATED
 from procmem.evidence.tally import Tally
 from procmem.graph.authorship import has_generated_origin, is_models, is_persons, person_had_a_hand
 from procmem.graph.model import END, START, EdgeId, Graph, text_of
@@ -51,13 +52,17 @@ class Routes:
     def option(self, source: str, target: str, route: list[EdgeId], tally: Tally) -> Option:
         edges = [self.graph.edges[edge] for edge in route]
         count = tally.count(source, target)
+        belief = tally.belief(source, target, by_model=any(edge.get("origin") == "model" for edge in edges))
         mass = count.mass + (0 if all(map(has_generated_origin, edges)) else PERSONS_MASS)
         if tally.is_failing(source, target):
             backing, mass = "failing", mass * FAILING_DISCOUNT
         elif any(map(person_had_a_hand, edges)):
             backing = "person"
         elif backers := count.good + count.survived:
-            backing = "once" if backers == 1 else "habit" if count.unlabelled == backers else "evidence"
+            is_once = backers == 1 or (belief.tasks == 1 and not count.survived)
+            backing = "once" if is_once else "habit" if count.unlabelled == backers else "evidence"
+            # Two labelled tasks are more than an observation, unless they were long ago.
+            backing = "stale" if backing == "evidence" and belief.tasks > 1 and belief.stage == OBSERVATION else backing
         else:
             backing = "failing" if count.bad else "untried"
 
@@ -76,4 +81,5 @@ class Routes:
             " ".join(filter(None, guidance)),
             cues.unique(sentence for edge in edges for sentence in sentences(text_of(edge, "pitfalls"))),
             sorted(stems([word for edge in written for word in cues.text_cues(text_of(edge, "condition"))])),
+            belief.stage >= VALIDATED,
         )

@@ -1,41 +1,29 @@
 """The corrections' share of a refinement: align, propose, criticise and gate."""
 
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 
 from procmem.corrections.index import CORRECTION, KIND
 from procmem.corrections.lessons import Lesson, fold, standing
 from procmem.corrections.pairing import Pairing
 from procmem.corrections.proposer import MAX_CORRECTIONS, Proposer
-from procmem.evidence.records import Batch, Digest
+from procmem.evidence.records import Digest
 from procmem.graph.authorship import person_had_a_hand
-from procmem.graph.edits import DoesNotApply, Edit, apply
+from procmem.graph.edits import Edit
 from procmem.graph.model import EdgeId, Graph, text_of
-from procmem.graph.writer import write_graph
 from procmem.refine.contradiction import CONTRADICTION
-from procmem.refine.ledger import new_files
 from procmem.refine.oversight import Reviewer, review
-from procmem.refine.rejections import Rejections, deleted_by_a_person
+from procmem.refine.part import Part
 from procmem.runs.record import Run
-from procmem.schema import FORMAT_VERSION
-from procmem.store.project import graph_file
 from procmem.store.snapshot import Snapshot
 
 # A correction that so many tasks need is also written into the procedure graph, as a pitfall.
 GENERAL = 3
 
 
-class Correcting:
-    """The corrections graph as this refinement has left it so far."""
-
+class Correcting(Part):
     def __init__(self, memory: Snapshot, runs: Mapping[str, Digest]) -> None:
-        self._base, self._runs = memory.part(KIND), runs
-        old = self._base.graph
-        meta = {"format_version": FORMAT_VERSION, "kind": KIND}
-        self.start = self.graph = Graph(meta | old.meta, old.nodes, old.edges, old.extra)
-        self._batch = Batch(self._base.evidence.generation + 1)
-        self.variants = deleted_by_a_person(old, self._base.evidence) if self._base.graph_data is not None else []
-        self.accepted: list[Edit] = []
+        super().__init__(memory, KIND)
+        self._runs = runs
         self._lessons: dict[object, Lesson] = {}
 
     def align(self, tasks: Collection[str], raw: Callable[[str], Run | None]) -> None:
@@ -48,7 +36,6 @@ class Correcting:
         if not (lessons or self.graph.nodes):
             return
         self._lessons = {lesson.id: lesson for lesson in lessons}
-        self._rejections = Rejections([*self._base.variants.values(), *self.variants], self._support)
         proposer = Proposer(self.graph, self._runs, lessons)
         heard = [(lesson, proposer.correction(lesson)) for lesson in proposer.lessons]
         heard = [(lesson, edit) for lesson, edit in heard if not self._rejections.standing_against(edit)]
@@ -67,21 +54,13 @@ class Correcting:
                 self._reject("gate", reason, [edit])
             else:
                 passed.append(lesson)
-        self._apply([edit for edit in proposer.edits(passed) if not self._rejections.standing_against(edit)])
+        self._apply(proposer.edits(passed))
 
     def _support(self, edit: Edit) -> int:
         return len(lesson.failures) if (lesson := self._lessons.get(edit.subject)) else 0
 
     def _reject(self, by: str, reason: str, edits: list[Edit]) -> None:
         self.variants.append(self._rejections.variant(by, reason, edits))
-
-    def _apply(self, edits: list[Edit]) -> None:
-        self.graph, self.accepted = self.start, []
-        for edit in edits:
-            # An edge to a task that a person deleted has nothing to stand on.
-            with suppress(DoesNotApply):
-                self.graph = apply(edit, self.graph)
-                self.accepted.append(edit)
 
     @property
     def new(self) -> list[Edit]:
@@ -115,11 +94,9 @@ class Correcting:
             and len({self._runs[run].task for run in lesson.failures}.difference(without)) >= tasks
         ]
 
-    def files(self) -> dict[str, bytes]:
-        files = new_files(self._base, self.graph, self._batch, self.variants)
-        if self.graph != self.start:
-            files[graph_file(self._base.name)] = write_graph(self.graph)
-        return files
+    def warnings(self) -> list[tuple[str, str, str]]:
+        """Pitfalls for the procedure graph. A step that was left out is no pitfall of taking it."""
+        return [(one.usual_place, one.action, text) for one, text in self.general() if one.op != "insert"]
 
 
 def _contradicts_a_person(lesson: Lesson, procedure: Graph) -> bool:

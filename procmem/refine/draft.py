@@ -23,6 +23,7 @@ from procmem.refine.gate import Rejection, Verdict, judge, sound
 from procmem.refine.intake import Studier
 from procmem.refine.ledger import new_files
 from procmem.refine.oversight import Reviewer, review
+from procmem.refine.part import Experiencing
 from procmem.refine.proposal import Proposal
 from procmem.refine.rejections import Rejections, additions, deleted_by_a_person, elements, support_in
 from procmem.refine.replay import Replay
@@ -46,11 +47,14 @@ class Draft:
         self.base, self._log, self._settings, self._critic_model = base, log, settings, critic
         self.start = self.graph = with_skeleton(base.graph)
         self.intake = Studier(log, base.evidence, self.graph, settings).take(only)
-        self._batch = Batch(base.evidence.generation + 1, self.intake.runs, self.intake.labels)
+        self._batch = Batch(
+            base.evidence.generation + 1, self.intake.runs, self.intake.labels, signals=self.intake.signals
+        )
         self.evidence = Evidence([*base.evidence.batches, self._batch])
         # With its file gone the graph starts afresh; nobody rejected all that was in it.
         self.variants = deleted_by_a_person(self.graph, base.evidence) if base.graph_data is not None else []
         self.corrections = Correcting(base, self.evidence.runs)
+        self.experience = Experiencing(base, self.evidence.runs)
         self.accepted: list[Edit] = []
         self.skipped: list[tuple[Edit, Variant]] = []
         self.remarks: dict[str, str] = {}
@@ -90,17 +94,15 @@ class Draft:
             del self._rejections
             edits = self._shape()
         self._judge(edits)
-        news = [*(run.id for run in self.intake.runs), *(run for run, _ in self.intake.labels)]
+        news = [
+            *(run.id for run in self.intake.runs),
+            *dict(self.intake.labels), *(s.run for s in self.intake.signals)]
         if self._settings.refine_corrections:
             self.corrections.align({self.evidence.runs[run].task for run in news}, self._log.get)
             self.corrections.learn(self.graph, self._objections)
-        # A step that was left out is no pitfall of taking it.
-        warnings = [
-            (one.usual_place, one.action, text) for one, text in self.corrections.general() if one.op != "insert"
-        ]
         # Replay cannot judge wording, and generated text does not change the ranking. But a text that quotes
         # a tool's words is worth a critic's look.
-        texts = list(filter(self._is_allowed, propose_text(self.graph, self.tally, warnings)))
+        texts = list(filter(self._is_allowed, propose_text(self.graph, self.tally, self.corrections.warnings())))
         refused = self._refused_by_model([edit for edit in texts if any('"' in text for text in edit.texts.values())])
         for edit in texts:
             if edit.signature not in refused:
@@ -236,19 +238,14 @@ class Draft:
 
     @property
     def is_empty(self) -> bool:
+        told = self.intake.runs or self.intake.labels or self.intake.signals
         return not (
-            self.intake.runs
-            or self.intake.labels
-            or self.variants
-            or self.graph != self.start
-            or self.corrections.files()
+            told or self.variants or self.graph != self.start or self.corrections.files() or self.experience.files()
         )
 
     def files(self) -> dict[str, bytes]:
-        return (
-            new_files(self.base, self.graph, self._batch, [*self.variants, *self._removals()])
-            | self.corrections.files()
-        )
+        own = new_files(self.base, self.graph, self._batch, [*self.variants, *self._removals()])
+        return own | self.corrections.files() | self.experience.files()
 
     def _removals(self) -> Iterator[Variant]:
         """What a person or a model removed, kept as rejected so that the statistics do not put it straight back."""

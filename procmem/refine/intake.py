@@ -2,12 +2,17 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from procmem.evidence.privacy import Vocabulary
 from procmem.evidence.records import Digest, Evidence
+from procmem.evidence.signals import Signal
+from procmem.experience.activity import Locator, activity_of
 from procmem.graph.model import Graph
+from procmem.refine.noticing import noticed
 from procmem.runs.naming import action_name
 from procmem.runs.record import Run
+from procmem.store.git import Git
 from procmem.store.runlog import RunLog
 from procmem.store.settings import Settings
 
@@ -22,6 +27,7 @@ _COMMITTED_CUES_FROM = 500
 class Intake:
     runs: tuple[Digest, ...]
     labels: tuple[tuple[str, bool | None], ...]
+    signals: tuple[Signal, ...]
 
 
 def pending_runs(log: RunLog, evidence: Evidence, only: Collection[str] | None = None) -> Iterator[Run]:
@@ -32,11 +38,8 @@ def pending_runs(log: RunLog, evidence: Evidence, only: Collection[str] | None =
 
 
 def pending_labels(log: RunLog, evidence: Evidence) -> dict[str, bool | None]:
-    learned = evidence.runs
-    labels = log.labels().items()
-    return {
-        run: won for run, won in labels if run in learned and (learned[run].success != won or learned[run].inferred)
-    }
+    given = log.labels().items()
+    return {run: won for run, won in given if run in evidence.runs and evidence.labels.get(run, "inferred") != won}
 
 
 class Studier:
@@ -60,13 +63,32 @@ class Studier:
         return [run for run_id in ids if (run := self._log.get(run_id))]
 
     def take(self, only: Collection[str] | None) -> Intake:
-        digests: list[Digest] = []
+        project, digests = self._log.project, list[Digest]()
+        git = Git(project.root)
+        tracked = cache(lambda: set(git.text("ls-files", "-z").split("\0")) if project.git_dir else set[str]())
+        locate = Locator(tracked, str(project.root), self._settings.private_words)
         pending = pending_runs(self._log, self._evidence, only)
         while group := [run for _, run in zip(range(_GROUP), pending, strict=False)]:
             vocabulary, raw = self.vocabulary(group + self.latest(max(_CONTEXT - len(group), 0)))
-            digests += map(vocabulary.clean, raw[: len(group)])
+            digests += [
+                vocabulary.clean(digest)._replace(activity=activity_of(run, [s.action for s in digest.steps], locate))
+                for run, digest in zip(group, raw, strict=False)
+            ]
+        runs = self._evidence.runs | {digest.id: digest for digest in digests}
+        heard = {signal[:2] for signal in self._evidence.signals}
+        signals = {
+            *self._log.signals(),
+            *(s for s in (noticed(git, runs) if project.git_dir else ()) if s[:2] not in heard),
+        }
         labels = pending_labels(self._log, self._evidence).items()
         return Intake(
             tuple(sorted(digests, key=lambda digest: (digest.time, digest.id))),
             tuple((run, success) for run, success in labels if only is None or run in only),
+            tuple(
+                sorted(
+                    s
+                    for s in signals.difference(self._evidence.signals)
+                    if s.run in runs and (only is None or s.run in only)
+                )
+            ),
         )

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from procmem.evidence.summary import counted, outcomes
@@ -10,6 +11,7 @@ from procmem.graph.edits import REMOVALS, Edit
 from procmem.models import calls
 from procmem.refine.draft import Draft
 from procmem.refine.replay import MIN_TASKS
+from procmem.review.promotions import Promotion, moves
 
 _MOST_LINES = 12
 _WIDTH = 76
@@ -67,6 +69,8 @@ def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
         *section("New transitions", [f"{edit.subject}: {edit.why}" for edit in learned if edit.op == "add_edge"]),
         *section("New corrections", [f"{edit.subject}: {edit.why}" for edit in draft.corrections.new]),
         *section("Other changes to corrections", draft.corrections.other_changes()),
+        *section("Confidence", [*map(str, _promotions(draft))]),
+        *([f"Experience: {counted(len(draft.experience.accepted), 'edit')}."] if draft.experience.accepted else []),
         *section("Pruned", [f"{e.subject}: {e.why}{_whose(draft, e)}" for e in learned if e.op in REMOVALS]),
         *section(
             "Reworded",
@@ -89,6 +93,11 @@ def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
         _paragraph(f"Cost: {calls.summary(made)}."),
     ]
     return "\n\n".join(paragraphs) + "\n"
+
+
+def _promotions(draft: Draft) -> list[Promotion]:
+    before = {edge: draft.base.tally.belief(*edge[:2]) for edge in draft.start.edges.keys() & draft.graph.edges.keys()}
+    return moves(before, {edge: draft.tally.belief(*edge[:2]) for edge in before})
 
 
 def _paragraph(text: str) -> str:
@@ -127,6 +136,8 @@ def _evidence(draft: Draft) -> str:
         parts.append(f"{counted(len(runs), 'new run')} of {tasks} ({split}{inferred})")
     if labels:
         parts.append(counted(len(labels), "new label"))
+    kinds = Counter(signal.kind for signal in draft.intake.signals)
+    parts += [counted(count, f"{kind} signal") for kind, count in sorted(kinds.items())]
     return f"Evidence: {'; '.join([*parts, counted(len(draft.evidence.runs), 'run') + ' in all'])}."
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from procmem.corrections.index import KIND
 from procmem.errors import ProcmemError
 from procmem.evidence.records import Batch, read_batch
 from procmem.evidence.summary import counted
@@ -16,6 +15,7 @@ from procmem.graph.writer import write_graph
 from procmem.refine.correcting import Correcting
 from procmem.refine.ledger import new_files
 from procmem.refine.message import inert, section
+from procmem.refine.part import Experiencing, Part
 from procmem.refine.rejections import Rejections, deleted_by_a_person, support_in
 from procmem.refine.result import Refinement
 from procmem.runs.redaction import redact
@@ -44,7 +44,8 @@ def revert(project: Project, name: str, revision: str | None, reason: str, *, dr
         variant = replace(rejections.variant("revert", why, edits), runs=tuple(sorted(runs)))
         batch = Batch(base.evidence.generation + 1, withdrawn=tuple((run, True) for run in runs))
         variants = [*deleted_by_a_person(base.graph, base.evidence), *([variant] if edits else [])]
-        corrections = Correcting(base, {run: digest for run, digest in base.evidence.runs.items() if run not in runs})
+        left = {run: digest for run, digest in base.evidence.runs.items() if run not in runs}
+        corrections = Correcting(base, left)
         corrections.learn(graph)
         paragraphs = [
             f"Revert {name}: {inert(commit.subject)}"[:100],
@@ -54,7 +55,7 @@ def revert(project: Project, name: str, revision: str | None, reason: str, *, dr
             f"Evidence: {counted(len(runs), 'run')} withdrawn. They will not be learned again.",
         ]
         message = "\n\n".join(paragraphs) + "\n"
-        files = new_files(base, graph, batch, variants) | corrections.files()
+        files = new_files(base, graph, batch, variants) | corrections.files() | Experiencing(base, left).files()
         landed = None if dry_run else destination.land(graph, files, message)
     rejected = [edit.to_json() | {"by": "revert", "reason": why} for edit in edits]
     return Refinement(graph=name, rejected=rejected, commit=landed, message=message)
@@ -145,7 +146,7 @@ def restore(project: Project, name: str, ids: Sequence[str]) -> Refinement:
         base = destination.base
         found = find_variants(base.part(kind) if kind else base, ids)
         variants = list(found.values())
-        graph, files = _restored_corrections(base, variants) if kind else _restored(base, variants)
+        graph, files = _restored_part(base, kind, variants) if kind else _restored(base, variants)
         after = Snapshot(whole, {path: data for path, data in (base.files | files).items() if path not in found})
         corrections = Correcting(after, after.evidence.runs)
         corrections.learn(graph)
@@ -156,7 +157,16 @@ def restore(project: Project, name: str, ids: Sequence[str]) -> Refinement:
             *section("Had been rejected because", [f"{variant.reason} ({variant.by})" for variant in variants]),
         ]
         message = "\n\n".join(paragraphs) + "\n"
-        commit = destination.land(graph, {**files, **corrections.files(), **dict.fromkeys(found)}, message)
+        commit = destination.land(
+            graph,
+            {
+                **files,
+                **corrections.files(),
+                **Experiencing(after, after.evidence.runs).files(),
+                **dict.fromkeys(found),
+            },
+            message,
+        )
     return Refinement(graph=name, accepted=[edit.to_json() for edit in edits], commit=commit, message=message)
 
 
@@ -170,8 +180,8 @@ def _restored(base: Snapshot, variants: Sequence[Variant]) -> tuple[Graph, dict[
     return graph, new_files(base, graph, Batch(base.evidence.generation + 1, withdrawn=runs), deleted)
 
 
-def _restored_corrections(base: Snapshot, variants: Sequence[Variant]) -> tuple[Graph, dict[str, bytes]]:
+def _restored_part(base: Snapshot, kind: str, variants: Sequence[Variant]) -> tuple[Graph, dict[str, bytes]]:
     """Only what overrules the gate or the critic is written. The rest follows from the evidence again."""
-    part = base.part(KIND)
-    graph = with_variants(Correcting(base, {}).start, [v for v in variants if v.by in ("gate", "critic")])
+    part = base.part(kind)
+    graph = with_variants(Part(base, kind).start, [v for v in variants if v.by in ("gate", "critic")])
     return base.graph, {graph_file(part.name): write_graph(graph)}

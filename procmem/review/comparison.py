@@ -1,10 +1,13 @@
 """Finds the two sides that `procmem diff` was asked to compare."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from procmem.errors import ProcmemError
 from procmem.graph.reader import read_graph
+from procmem.review.promotions import beliefs, moves
 from procmem.review.report import Report
 from procmem.store import history
 from procmem.store.git import Git
@@ -59,6 +62,9 @@ def _between_revisions(project: Project, sides: Sequence[str], only: str | None)
 def reports_between(old: Snapshot, new: Snapshot) -> list[Report]:
     """One for each kind of memory that differs."""
     reports = [Report.between(old, new), *(Report.between(old.part(kind), new.part(kind)) for kind in PARTS)]
+    # Stages are told only between two sound memories.
+    with suppress(ProcmemError):
+        reports[0] = replace(reports[0], promotions=tuple(moves(beliefs(old), beliefs(new))))
     return [report for report in reports if not report.is_empty]
 
 

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from procmem.evidence.confidence import STAGES
 from procmem.evidence.summary import counted
 from procmem.graph.diff import Subject
 from procmem.graph.model import START, EdgeId
 from procmem.graph.variants import Variant
 from procmem.review.effect import Effect
+from procmem.review.promotions import Promotion
 from procmem.review.report import Entry, Report
 
 # A line is spans, each a style and a text. The styles are plain, name, same, removed, added and note.
@@ -35,6 +37,7 @@ def sections(report: Report) -> list[Section]:
     found = [
         *(Section(title, items) for title, items in changes.items()),
         Section("How the advice changes", [_effect(effect) for effect in report.effects]),
+        Section("Confidence", [*map(_promotion, report.promotions)]),
         Section("Newly rejected", [variant_item(variant) for variant in report.rejected]),
         Section("No longer rejected", [variant_item(variant) for variant in report.no_longer_rejected]),
     ]
@@ -61,6 +64,12 @@ def _change(entry: Entry) -> Item:
         for name, words in entry.fields.items()
     ]
     return Item({"added": "+", "removed": "-"}.get(change.kind, "~"), head, details)
+
+
+def _promotion(promotion: Promotion) -> Item:
+    subject, before, after = promotion
+    verb = "promoted" if after.stage > before.stage else "demoted"
+    return Item("~", [*named(subject), ("plain", f"{verb} from {STAGES[before.stage]} to {after}")], [])
 
 
 def _effect(effect: Effect) -> Item:

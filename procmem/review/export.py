@@ -16,6 +16,7 @@ from procmem.store.snapshot import Snapshot
 
 # The Agent Skills specification advises under 500 lines and 5,000 tokens.
 _MOST_CHARACTERS, _MOST_LINES, _WAYS = 15_000, 450, 4
+GENERATED = "<!-- Written by `procmem export`, which will write over any edit. -->"
 _CAVEAT = "These are hints from past runs, the usual way first. Use your own judgement."
 
 
@@ -83,7 +84,7 @@ def skill(memory: Snapshot, name: str) -> str:
     )
     # A JSON string is a YAML string too.
     description = json.dumps(re.sub(r"[<>]|-{3,}", " ", redact(about))[:1024])
-    return f"---\nname: {json.dumps(name)}\ndescription: {description}\n---\n\n{instructions(memory, 1)}"
+    return f"---\nname: {json.dumps(name)}\ndescription: {description}\n---\n\n{GENERATED}\n\n{instructions(memory, 1)}"
 
 
 def with_section(document: str, memory: Snapshot, file: str) -> str:

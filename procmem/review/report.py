@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from procmem.evidence.confidence import STAGES
 from procmem.evidence.records import Digest
 from procmem.evidence.summary import counted, outcomes, track_record
 from procmem.evidence.tally import Tally
@@ -18,6 +19,7 @@ from procmem.graph.variants import Variant
 from procmem.jsontext import Json
 from procmem.procedure import wording
 from procmem.review.effect import Effect, effects
+from procmem.review.promotions import Promotion
 from procmem.review.words import word_diff
 from procmem.store.snapshot import Snapshot
 
@@ -46,6 +48,7 @@ class Report:
     new_runs: tuple[Digest, ...] = ()
     rejected: tuple[Variant, ...] = ()
     no_longer_rejected: tuple[Variant, ...] = ()
+    promotions: tuple[Promotion, ...] = ()
 
     @classmethod
     def between(cls, old: Snapshot, new: Snapshot) -> "Report":
@@ -151,9 +154,11 @@ class Report:
         parts = [f"{counted(len(added), 'new run')} ({outcomes(added)})"] if added else []
         relabelled = sum(known.get(run, success) != success for run, success in kept.items())
         steps = {run.id: run.steps for run in self.old_runs}
+        signals = {run.id: run.signals for run in self.old_runs}
         altered = sum(steps.get(run.id, run.steps) != run.steps for run in self.new_runs)
         for count, what in (
             (relabelled, "relabelled"),
+            (sum(signals.get(run.id, ()) != run.signals for run in self.new_runs), "with a new signal"),
             (altered, "recorded differently"),
             (len(known.keys() - kept.keys()), "withdrawn"),
         ):
@@ -194,6 +199,11 @@ class Report:
                     "after": {"next": e.next_after, "lines": e.after},
                 }
                 for e in self.effects
+            ],
+            "promotions": [
+                {"subject": _subject_json(p.subject), "before": STAGES[p.before.stage], "after": STAGES[p.after.stage]}
+                | {"confidence": p.after.confidence}
+                for p in self.promotions
             ],
             "rejected": [{"id": variant.id} | variant.to_json() for variant in self.rejected],
             "no_longer_rejected": [{"id": variant.id} | variant.to_json() for variant in self.no_longer_rejected],

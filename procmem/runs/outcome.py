@@ -4,16 +4,22 @@ import re
 
 from procmem.runs.naming import action_name, shell_command
 from procmem.runs.record import Run, Step
+from procmem.runs.shell import programs
 
-_EDIT = re.compile(r"(?i)edit|write|patch|replace|create|insert|sed -i|(?<![a-z])tee$")
-_TEST = re.compile(r"(?i)test|:(?:tox|nox|jest|mocha|rspec|phpunit|(?:make|cargo|gradle) check|mvn verify)$")
-_TEST_SCRIPT = re.compile(r"^(?!.*<<)[^\n]*\bpython[\d.]* [^\s;&|]*test[^\s;&|]*\.py")
-# A pipe into `tail` hides the exit code.
+_EDIT = re.compile(
+    r"(?i)(?:multi|notebook)?edit(?:_file)?|write(?:_file)?|apply_patch|replace|create|insert|str_replace"
+    r"|.*:(?:write|sed -i|patch|git apply|tee|create|insert|str_replace|edit)"
+)
+_TEST = re.compile(
+    r"(?:py|unit|vi|c|next|run)?tests?(?:\.py|\.sh)?|\S+ test|tox|nox|jest|mocha|rspec|phpunit|\S+ (?:check|verify)"
+)
+_TEST_SCRIPT = re.compile(r"\bpython[\d.]* (?:\S*/)?(?:test_\S*|\S*_test)\.py")
 _RED = re.compile(r"\b[1-9]\d* (?:failed|failing|errors? in)\b|^(?:FAILED|FAIL)\b|test result: FAILED", re.MULTILINE)
+_GREEN = re.compile(r"\b[1-9]\d* pass(?:ed|ing)\b|^(?:OK|ok|PASS)\b|test result: ok|\b0 failures", re.MULTILINE)
+_NOT_RUN = re.compile(r"no tests ran|Process running with|running in (?:the )?background", re.IGNORECASE)
 _STOPPED = re.compile(r"(?i)interrupted by (?:the )?user|user doesn't want to proceed|aborted by user|turn.aborted")
 _OBJECTION = re.compile(
-    r"(?i)\s*(?:no[,.!]|nope|stop\b|wrong\b|undo\b|revert (?:that|this|it)\b)"
-    r"(?! ?(?:thanks|thank you|that'?s (?:all|it|fine)))"
+    r"(?i)\s*(?:wrong\b|undo\b|revert (?:that|this|it)\b)"
     r"|.{0,80}?\b(?:that'?s (?:wrong|not (?:right|what))|not what i (?:asked|wanted|meant)|you broke"
     r"|(?:doesn'?t|does not|didn'?t|did not) work|still (?:fail|broken|not))"
 )
@@ -22,37 +28,52 @@ _OBJECTION = re.compile(
 def inferred_outcome(run: Run) -> bool | None:
     """None where nothing tells, which is always so for a run that neither edits nor uses a shell."""
     names = [action_name(step, {}) for step in run.steps]
-    is_coding = any(map(shell_command, run.steps)) or any(name in ("Edit", "Write", "apply_patch") for name in names)
-    if not is_coding:
+    edits = [n for n, name in enumerate(names) if is_edit(name) and not run.steps[n].error]
+    if not (edits or any(map(shell_command, run.steps))):
         return None
-    # The user has the last word, unless the agent went on afterwards.
-    if _STOPPED.search(f"{run.heard}\n{run.steps[-1].observation[:300]}") or _OBJECTION.match(
-        run.heard.rpartition("\n")[2]
-    ):
+    if _is_stopped(run):
         return False
-    edits = [
-        n for n, (name, step) in enumerate(zip(names, run.steps, strict=True)) if _EDIT.search(name) and not step.error
-    ]
-    tests = [n for n, (name, step) in enumerate(zip(names, run.steps, strict=True)) if _is_test(name, step)]
-    if tests:
-        is_red = [_is_red(run.steps[n]) for n in tests]
-        if edits and edits[-1] > tests[-1]:
-            return True if any(is_red) and not is_red[-1] and _only_tidies(run, edits, tests[-1]) else None
-        return (False if edits else None) if is_red[-1] else True if edits or any(is_red) else None
+    results = [(n, red) for n, step in enumerate(run.steps) if is_test(step) and (red := is_red(step)) is not None]
+    if results:
+        last, is_last_red = results[-1]
+        if not all(re.search(r"\.(?:md|rst|txt)\b", str(run.steps[n].args)[:300]) for n in edits if n > last):
+            return None
+        failures = [n for n, red in results if red]
+        # Tests that pass on a mere second try are flaky, and prove nothing.
+        is_flaky = bool(failures) and not is_last_red and last - failures[-1] == 1
+        return not is_last_red if (edits or (failures and not is_last_red)) and not is_flaky else None
     commands = [step for step in run.steps if shell_command(step)]
     tries = [step.error for step in commands if shell_command(step) == shell_command(commands[-1])]
     # With no tests, the last command tells, if it had failed before.
     return not tries[-1] if edits and any(tries[:-1]) else None
 
 
-def _is_test(name: str, step: Step) -> bool:
-    return bool((_TEST.search(name) and not name.endswith(":test")) or _TEST_SCRIPT.search(shell_command(step)[:500]))
+def _is_stopped(run: Run) -> bool:
+    """The user has the last word, unless the agent went on afterwards."""
+    lines = run.heard.replace("\u2019", "'").splitlines()
+    if lines:
+        return bool(_STOPPED.search(lines[-1]) or any(map(_OBJECTION.match, lines[:20])))
+    return run.steps[-1].error and bool(_STOPPED.search(run.steps[-1].observation[:300]))
 
 
-def _is_red(step: Step) -> bool:
-    return step.error or bool(_RED.search(step.observation[-3000:]))
+def is_edit(name: str) -> bool:
+    return bool(_EDIT.fullmatch(name))
 
 
-def _only_tidies(run: Run, edits: list[int], tested: int) -> bool:
-    """Whether all that was edited after the last test is prose."""
-    return all(re.search(r"\.(?:md|rst|txt)\b", str(run.steps[n].args)[:300]) for n in edits if n > tested)
+def is_test(step: Step) -> bool:
+    command = shell_command(step)
+    if not command:
+        return step.action in ("run_tests", "run_test", "pytest")
+    names = (name for name in programs(command) if name not in ("test", "git check", "ruff check"))
+    return any(map(_TEST.fullmatch, names)) or bool(_TEST_SCRIPT.search(command.partition("<<")[0][:500]))
+
+
+def is_red(step: Step) -> bool | None:
+    """None where it cannot be told: a pipe hides the exit code, and some commands run no test to its end."""
+    ending, command = step.observation[-3000:], shell_command(step)
+    if _NOT_RUN.search(step.observation[:300] + ending) or "--collect-only" in command:
+        return None
+    if step.error or _RED.search(ending):
+        return True
+    is_hidden = "|" in command or (isinstance(step.args, dict) and step.args.get("run_in_background"))
+    return None if is_hidden and not _GREEN.search(ending) else False

@@ -42,6 +42,7 @@ class Run(NamedTuple):
     heard: str = ""
     # Whether `success` was inferred from what happened, and is nobody's label.
     inferred: bool = False
+    seconds: float | None = None
 
     @property
     def outcome(self) -> str:

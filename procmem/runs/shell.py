@@ -40,8 +40,12 @@ _WORD = re.compile(r"[a-z][a-z-]{0,24}")
 
 def command_name(command: str) -> str:
     """The first program that does real work, with its subcommand if it has them. Empty if there is none."""
-    names = [name for words in _simple_commands(command[:2000]) if (name := _program(words))]
+    names = programs(command)
     return next((name for name in names if name not in _SCENERY), names[-1] if names else "")
+
+
+def programs(command: str) -> list[str]:
+    return [name for words in _simple_commands(command[:2000]) if (name := _program(words))]
 
 
 def _simple_commands(command: str) -> list[list[str]]:

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from procmem.errors import ProcmemError
@@ -23,6 +23,10 @@ _UNDER_WAY = {
 }
 
 
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _INHERITED}
+
+
 class Git:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -30,14 +34,13 @@ class Git:
     def attempt(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> subprocess.CompletedProcess[bytes]:
-        environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
         try:
             return subprocess.run(
                 ["git", *args],
                 cwd=self.root,
                 input=stdin,
                 capture_output=True,
-                env=environment | dict(env or {}),
+                env=_environment() | dict(env or {}),
             )
         except FileNotFoundError:
             raise ProcmemError("git was not found. Install it, or put it on PATH.") from None
@@ -47,6 +50,22 @@ class Git:
         if done.returncode:
             raise ProcmemError(f"git {args[0]} failed: {done.stderr.decode(errors='replace').strip()}")
         return done.stdout
+
+    def stream(self, *args: str) -> Iterator[str]:
+        """The NUL-separated fields of an output that may be too large to hold."""
+        with (
+            tempfile.TemporaryFile() as errors,
+            subprocess.Popen(
+                ["git", *args], cwd=self.root, env=_environment(), stdout=subprocess.PIPE, stderr=errors
+            ) as git,
+        ):
+            rest = b""
+            while git.stdout and (chunk := git.stdout.read(2**20)):
+                *fields, rest = (rest + chunk).split(b"\0")
+                yield from (field.decode(errors="replace") for field in fields)
+            if git.wait():
+                errors.seek(0)
+                raise ProcmemError(f"git {args[0]} failed: {errors.read().decode(errors='replace').strip()}")
 
     def text(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.output(*args, stdin=stdin, env=env)).strip()

@@ -13,7 +13,7 @@ from procmem.store.settings import Settings
 FOLDER = "graphs"
 FIRST_GRAPH = "main"
 # The other kinds of memory that go with a procedure graph. Each is a graph of its own, called NAME/KIND.
-PARTS = ("corrections",)
+PARTS = ("corrections", "experience")
 # Set by the rollout gate, so that a harness advises from the memory on trial with no change to its code.
 MEMORY_VARIABLE = "PROCMEM_MEMORY"
 # The same for a harness in this process, whose other threads must keep the real memory.
@@ -61,6 +61,10 @@ class Project(NamedTuple):
         """A path under `local` to write to."""
         self.keep_out_of_git()
         return self.local.joinpath(*parts)
+
+    def history_index(self) -> Path:
+        """Each worktree has its own, since each has its own HEAD."""
+        return self.local / "cache" / "history" / f"{self.git_dir.name if self.git_dir else ''}.sqlite".lstrip(".")
 
     def memory_path(self, path: str) -> Path:
         """A memory file in the work tree, provided that no link leads out of the memory folder."""

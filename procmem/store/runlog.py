@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from procmem.errors import ProcmemError
+from procmem.evidence.records import signal_from_json
+from procmem.evidence.signals import Signal
 from procmem.jsontext import Json, compact, encode
 from procmem.runs.record import Run, Step, join_messages
 from procmem.runs.redaction import scrubbed
@@ -33,14 +35,14 @@ def events(path: Path, holding: bytes = b"") -> Iterator[Json]:
 
 class RunLog:
     def __init__(self, project: Project, graph: str) -> None:
-        self._project = project
+        self.project = project
         self._folder = (project.log or project.local / "runs") / graph
 
     def _path(self, run_id: str) -> Path:
         return self._folder / f"{run_id}.jsonl"
 
     def _create(self, run: Run, extra: Json) -> None:
-        self._project.keep_out_of_git()
+        self.project.keep_out_of_git()
         write_atomically(
             self._path(run.id), encode(compact({"format_version": FORMAT_VERSION, "run": run.to_json(), **extra}))
         )
@@ -73,6 +75,16 @@ class RunLog:
     def label(self, run_id: str, success: bool | None, by: str = "person") -> None:
         append_line(self._folder / "labels.jsonl", encode(compact({"run": run_id, "success": success, "by": by})))
         self._labels[by][run_id] = success
+
+    def signal(self, signal: Signal) -> None:
+        self.project.keep_out_of_git()
+        append_line(self._folder / "signals.jsonl", encode(compact(signal._asdict())))
+
+    def signals(self) -> list[Signal]:
+        return [*map(signal_from_json, events(self._folder / "signals.jsonl"))]
+
+    def remove(self, run_id: str) -> None:
+        self._path(run_id).unlink(missing_ok=True)
 
     @cached_property
     def _labels(self) -> dict[str, dict[str, bool | None]]:

@@ -37,7 +37,12 @@ class SessionFiles:
         """One agent's state, which is saved as the block leaves it."""
         path = self._folder / f"{content_hash(agent)}.json"
         with self._locked():
-            yield (state := _parsed(read_if_there(path)))
+            # A secret that one agent gives away is known to all.
+            state, secrets = _parsed(read_if_there(path)), _parsed(read_if_there(self._folder / "secrets"))
+            state["secrets"] = dict(secrets)
+            yield state
+            if (found := state.pop("secrets")) != secrets:
+                write_atomically(self._folder / "secrets", encode(compact(found)))
             write_atomically(path, encode(compact(state)))
 
     def close(self) -> list[Json]:

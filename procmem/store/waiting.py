@@ -1,11 +1,15 @@
 """The side branch, on which the refinements of coding sessions wait for a person."""
 
 from procmem.store import history
+from procmem.store.files import read_if_there, write_atomically
 from procmem.store.git import Git
 from procmem.store.project import FOLDER, Project
 
 BRANCH = "procmem/pending"
 REF = f"refs/heads/{BRANCH}"
+# Where the branch began. What came before is some other branch's, and is not to be adopted.
+_FORK = "refs/procmem/fork"
+_FAILURE = "refine.failed"
 _MOST = 10_000
 
 
@@ -14,19 +18,41 @@ def waiting(project: Project) -> list[history.Commit]:
     git = Git(project.root)
     if project.git_dir is None or git.commit_of(REF) is None:
         return []
-    without = [f"^{head}"] if (head := git.commit_of("HEAD")) else []
+    without = [f"^{commit}" for name in ("HEAD", _FORK) if (commit := git.commit_of(name))]
     return history.commits(git, REF, [FOLDER], _MOST, "--no-merges", "--reverse", *without)
 
 
 def waiting_notice(project: Project) -> str:
-    if not (count := len(waiting(project))):
-        return ""
-    what = "1 refinement of memory waits" if count == 1 else f"{count} refinements of memory wait"
-    return f"{what} on the branch {BRANCH}. `procmem adopt --dry-run` shows what is new, and `procmem adopt` merges it."
+    notices = []
+    if count := len(waiting(project)):
+        what = "1 refinement of memory waits" if count == 1 else f"{count} refinements of memory wait"
+        notices.append(
+            f"{what} on the branch {BRANCH}. `procmem adopt` merges that, and `--dry-run` shows it."
+        )
+    if failure := read_if_there(project.local / _FAILURE):
+        notices.append(f"The refinement after the last session failed: {failure.decode(errors='replace')}")
+    return " ".join(notices)
 
 
-def drop(project: Project, tip: str) -> None:
-    """Delete the branch, unless it has moved on or somebody has it checked out."""
+def note_failure(project: Project, failure: str) -> None:
+    """Nobody sees what a detached refinement prints. An empty text clears the note."""
+    write_atomically(project.local_path(_FAILURE), failure.encode(errors="replace"))
+
+
+def begin(project: Project) -> None:
+    """Before a refinement onto the branch. One that was merged with git has nothing left to build on."""
     git = Git(project.root)
-    if REF not in git.checked_out_refs():
-        git.attempt("update-ref", "-d", REF, tip)
+    if (tip := git.commit_of(REF)) and not waiting(project):
+        settle(project, tip)
+    if git.commit_of(REF) is None:
+        git.attempt("update-ref", *((_FORK, "HEAD") if git.commit_of("HEAD") else ("-d", _FORK)))
+
+
+def settle(project: Project, tip: str) -> None:
+    """Its memory up to `tip` is adopted. The branch goes, unless somebody works on it or has committed more to it."""
+    git = Git(project.root)
+    elsewhere = ("--not", f"--exclude={REF.removeprefix('refs/heads/')}", "--branches", "--remotes")
+    is_kept = REF in git.checked_out_refs() or git.ask(
+        "rev-list", "-1", tip, *elsewhere, "--", ".", f":(exclude){FOLDER}"
+    )
+    git.attempt("update-ref", *((_FORK, tip) if is_kept else ("-d", REF, tip)))

@@ -148,6 +148,7 @@ def test_a_secret_stays_out_of_the_log_even_where_a_later_event_has_it_bare(repo
     agent = Agent(repo)
     agent.send("UserPromptSubmit", prompt=f"Use {TOKEN} and hunter2x9")
     agent.use("Bash", "export DB_PASSWORD=hunter2x9")
+    Agent(repo, agent_id="sub").use("Bash", "psql db/hunter2x9@host")
     agent.use("Bash", "echo hunter2x9", {"stdout": "one\nhunter2x9"})
     stored = b"".join(path.read_bytes() for path in (repo.path / ".git/procmem").rglob("*") if path.is_file())
     assert b"echo" in stored and TOKEN.encode() not in stored and b"hunter2x9" not in stored
@@ -175,6 +176,7 @@ def test_a_sessions_end_starts_one_detached_refinement_that_leaves_head_alone(ad
 def test_sessions_stack_on_one_branch_and_adopt_brings_their_memory_and_no_code(advised, started):
     advised.git("switch", "-c", "feature")
     advised.write("feature.py", "")
+    advised.edit("Read>Bash:make lint", guidance="An experiment.")
     advised.commit()
     for session in ("s1", "s2"):
         Agent(advised, session).fix()
@@ -189,8 +191,24 @@ def test_sessions_stack_on_one_branch_and_adopt_brings_their_memory_and_no_code(
     advised.procmem("adopt")
     assert "Bash:pytest>Edit" in advised.edges("HEAD") and advised.edges("HEAD")["START>Read"]["guidance"] == "Mine."
     assert advised.git("status", "--short") == "A  staged.txt" and not (advised.path / "feature.py").exists()
+    assert "experiment" not in advised.file.read_text()
     assert "1 inferred" in advised.git("log", "-1") and BRANCH not in advised.git("branch") and advised.pending() == 0
     assert "Nothing waits" in advised.procmem("adopt").stdout
+
+
+def test_a_side_branch_with_a_persons_own_commit_is_kept_and_a_failed_refinement_is_shown(advised, started):
+    Agent(advised).fix()
+    advised.write("procmem.toml", "bad = [")
+    advised.procmem(*started[0], code=1)
+    assert "failed: procmem.toml" in Agent(advised, "s2").send("SessionStart")
+    (advised.path / "procmem.toml").unlink()
+    advised.procmem(*started[0])
+    advised.git("switch", BRANCH)
+    advised.write("notes", "mine")
+    advised.commit()
+    advised.git("switch", "main")
+    advised.procmem("adopt")
+    assert advised.git("show", f"{BRANCH}:notes") == "mine" and Agent(advised, "s3").send("SessionStart") == ""
 
 
 def test_a_setting_commits_in_place_and_an_idle_session_starts_nothing(repo, started):
@@ -218,6 +236,11 @@ def bash(command, observation="", **more):
         ([bash("make", error=True), "Edit", bash("make")], "", True),
         ([bash("ls"), bash("pytest", error=True)], "", None),
         ([bash("rm -r x", "[Request interrupted by user for tool use]", error=True)], "", False),
+        (["Edit", bash("pytest | tail", "pytest: command not found")], "", None),
+        (["Edit", bash("ruff check . && pytest", error=True), bash("./latest.sh"), "TodoWrite"], "", False),
+        (["Edit", bash("pytest"), "TodoWrite"], "[Request interrupted by user]\nNo, it is perfect", True),
+        (["Edit", bash("pytest")], "That\u2019s wrong:\nTraceback", False),
+        (["Edit", bash("pytest", error=True), bash("pytest")], "", None),
         (["get_user", "edit_order"], "No, that's wrong", None),
     ],
 )

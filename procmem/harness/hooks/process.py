@@ -57,6 +57,9 @@ def _reply(name: str, graph: str, event: Json) -> Json:
 
     folders = (os.environ.get(harness.project_variable), event.get("cwd"), ".")
     folder = next(path for path in map(Path, filter(None, folders)) if path.is_dir())
+    # The agent may be inside a vendored repo, where nobody asked for hooks.
+    ours = (path for path in (folder, *folder.parents) if (path / harness.file).exists() and (path / ".git").exists())
+    folder = next(ours, folder)
     session = HookSession(folder, graph, name, str(event.get("session_id") or event.get("transcript_path")), warn)
     agent, text = str(event.get("agent_id") or ""), ""
     if kind == START:

@@ -13,9 +13,10 @@ from procmem.jsontext import Json, compact, content_hash
 from procmem.procedure.advisor import Remark
 from procmem.runs import record
 from procmem.runs.naming import action_name
+from procmem.runs.paths import named_paths
 from procmem.runs.redaction import ADVICE_CLOSES, ADVICE_OPENS, Redactor, scrubbed
 from procmem.store.cache import cached_settings
-from procmem.store.project import Project
+from procmem.store.project import FIRST_GRAPH, Project
 from procmem.store.runlog import RunLog
 from procmem.store.sessions import SessionFiles
 from procmem.store.settings import Settings
@@ -34,14 +35,18 @@ class HookSession:
         except Exception as error:
             warn(f"The default settings are used: {error}")
             self._settings = Settings()
+        # A graph that is added later must not take over, or stop, what hooks have been recording.
+        if not (graph or self._settings.graph) and (self._project.local / "runs" / FIRST_GRAPH).is_dir():
+            graph = FIRST_GRAPH
         self._graph = self._project.choose_graph(graph, self._settings)
         self._log = RunLog(self._project, self._graph)
         self._files = SessionFiles(self._project, [harness, session, self._graph])
         # What the user is to be shown too.
         self.notice = ""
 
-    def _guide(self) -> Guide:
-        return Guide(self._project, self._graph, self._settings, self._warn, is_hook=True)
+    def _guide(self, *, warns: bool = False) -> Guide:
+        """What is wrong with memory is said once, when the session starts."""
+        return Guide(self._project, self._graph, self._settings, self._warn if warns else lambda _: None, is_hook=True)
 
     def start(self, *, forgets: bool) -> str:
         """With `forgets`, the agent's context was just compacted, so that what it was told is new again."""
@@ -53,7 +58,7 @@ class HookSession:
             return ""
         self.notice = waiting_notice(self._project)
         # Any compiling is done now, and not while a step waits.
-        self._guide().follow("")
+        self._guide(warns=True).follow("")
         return self.notice and f"{ADVICE_OPENS}{self.notice}{ADVICE_CLOSES}"
 
     def end(self) -> None:
@@ -101,7 +106,8 @@ class HookSession:
                 else f"{step.observation[:half]}\n{step.observation[-half:]}"
             )
             # The hash stands for the arguments and the whole result, by which a circle is known.
-            brief = [action, {"call": content_hash(compact(fields))}, ends, step.error, state.pop("heard", "")]
+            args = {"call": content_hash(compact(fields)), "paths": [*named_paths(step)][:4]}
+            brief = [action, args, ends, step.error, state.pop("heard", "")]
             state["steps"] = [*state.get("steps", ()), brief][-_STEPS:]
             state["done"] = [*(name for name in state.get("done", ()) if name != action), action][-_ACTIONS:]
             state["calls"] = [*state.get("calls", ()), call][-_CALLS:]
@@ -110,11 +116,14 @@ class HookSession:
     def _cleaned(self, state: Json, redactor: Redactor, value: object) -> Any:
         """Takes out the secrets that earlier events gave away. Only their hashes are kept to know them by."""
         if known := state.get("secrets"):
-            words = set(re.findall(r"[^\s\"'\\=:,;<>()]{6,}", compact(value).replace("\\n", " ")))
+            text = compact(value).replace("\\n", " ")
+            words = {
+                word for breaks in ("", "/@&?|") for word in re.findall(rf"[^\s\"'\\=:,;<>(){breaks}]{{6,}}", text)
+            }
             found = {form for word in words for form in (word, word.rstrip(".")) if content_hash(form) in known}
             value = scrubbed(value, found)
         if redactor.secrets:
-            state["secrets"] = sorted({*state.get("secrets", ()), *map(content_hash, redactor.secrets)})[:_SAID]
+            state["secrets"] |= dict.fromkeys(map(content_hash, redactor.secrets))
             state |= scrubbed(
                 {name: state[name] for name in ("task", "heard", "steps") if name in state}, redactor.secrets
             )

@@ -128,6 +128,7 @@ def described(run: Run, record: Json) -> Run:
         agent=text(first(record, "agent", "model")),
         config=record.get("config"),
         cost=record.get("cost"),
+        seconds=number(record.get("seconds"), "seconds"),
     )
 
 

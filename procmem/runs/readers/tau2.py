@@ -17,12 +17,15 @@ def read(value: object, results: Json) -> Run:
     # The simulated user calls tools too. The agent neither makes nor sees those calls.
     seen = [message for message in simulation["messages"] if lower_keys(message).get("requestor") != "user"]
     domain = text(lower_keys(info.get("environment_info")).get("domain_name"))
+    agent = lower_keys(info.get("agent_info"))
     task_id = text(simulation.get("task_id"))
     run = read_conversation(seen)._replace(
         name=text(simulation.get("id")),
         task_id=f"{domain}/{task_id}" if domain else task_id,
         time=moment(simulation.get("start_time")),
-        agent=text(lower_keys(info.get("agent_info")).get("llm")),
+        agent=text(agent.get("llm")),
+        config={name: agent[name] for name in ("implementation", "llm") if isinstance(agent.get(name), str)} or None,
+        seconds=number(simulation.get("duration"), "duration"),
         cost=number(simulation.get("agent_cost"), "agent_cost"),
     )
     return rewarded(run, lower_keys(simulation.get("reward_info")).get("reward"))

@@ -1,0 +1,102 @@
+"""What a person tells memory outright: a note, or to forget a run."""
+
+from procmem.errors import ProcmemError
+from procmem.evidence.records import Batch, batch_name, read_batch, write_batch
+from procmem.experience.advisor import KIND, node_id
+from procmem.graph.authorship import is_persons, person_had_a_hand
+from procmem.graph.edits import Edit, apply, apply_all, without_strays
+from procmem.graph.model import END, START, Graph, text_of, with_skeleton
+from procmem.graph.writer import write_graph
+from procmem.procedure.proposer import propose_text
+from procmem.refine.correcting import Correcting
+from procmem.refine.ledger import new_files
+from procmem.refine.message import inert, section
+from procmem.refine.part import Experiencing, Part
+from procmem.refine.rejections import deleted_by_a_person
+from procmem.runs.redaction import holds_secret
+from procmem.store.destination import Destination, locked
+from procmem.store.project import Project, graph_file, part_name
+from procmem.store.runlog import RunLog
+from procmem.store.snapshot import Snapshot
+
+
+def add_note(project: Project, name: str, text: str, on: str, path: str | None) -> str | None:
+    """`on` is a step of the procedure graph, or else stands for `path`. Gives the commit, if it is news."""
+    text = " ".join(text.split())
+    if not text or holds_secret(text):
+        raise ProcmemError("A note is committed, so it must have text and hold no secret. Reword it.")
+    with locked(project):
+        destination = Destination(project, name)
+        graph, files = with_skeleton(destination.base.graph), {}
+        if on in graph.nodes and on not in (START, END):
+            noted = _noted(graph, on, "pitfalls", text if text[-1] in ".!?" else f"{text}.", " ", {})
+            graph, is_new = noted, noted != graph
+        elif path is not None:
+            start, on = Part(destination.base, KIND).start, path
+            noted = _noted(start, node_id("FILE", path), "description", text, "\n", {"type": "FILE"})
+            files[graph_file(part_name(name, KIND))], is_new = write_graph(noted), noted != start
+        else:
+            raise ProcmemError(
+                f"{on} is neither a file or folder in this repo nor a step of {name}. Check its spelling."
+            )
+        return destination.land(graph, files, f"Note on {inert(on)}\n\n{inert(text)}\n") if is_new else None
+
+
+def _noted(graph: Graph, node: str, field: str, text: str, joint: str, fields: dict[str, str]) -> Graph:
+    old = graph.nodes.get(node, {})
+    said = text_of(old, field) if is_persons(old, field) else ""
+    if text in said:
+        return graph
+    return apply(
+        Edit("add_node", node, fields | {field: joint.join(filter(None, (said, text)))}, origin="human"), graph
+    )
+
+
+def forget(project: Project, name: str, run_id: str) -> str | None:
+    """Takes a run out of the local log and the evidence, with all that rested on it alone. Gives any commit."""
+    with locked(project):
+        destination, commit = Destination(project, name, commit=project.git_dir is not None), None
+        if run_id in destination.base.evidence.named:
+            commit = _forget_learned(destination, run_id)
+        RunLog(project, name).remove(run_id)
+    return commit
+
+
+def _forget_learned(destination: Destination, run_id: str) -> str | None:
+    base = destination.base
+    files = _without(base, run_id)
+    after = Snapshot(base.name, {path: data for path, data in (base.files | files).items() if data is not None})
+    alone = [
+        Edit("remove_edge", edge)
+        for edge, attributes in base.graph.edges.items()
+        if base.tally.record(edge).runs and not after.tally.record(edge).runs and not person_had_a_hand(attributes)
+    ]
+    graph = without_strays(apply_all(alone, base.graph)[0], base.graph)
+    corrections = Correcting(after, after.evidence.runs)
+    corrections.learn(graph)
+    graph = apply_all(propose_text(graph, after.tally, corrections.warnings()), graph)[0]
+    # The tombstone keeps it out should a merge bring the old file back.
+    tombstone = Batch(base.evidence.generation + 1, withdrawn=((run_id, True),))
+    files |= new_files(after, graph, tombstone, deleted_by_a_person(base.graph, base.evidence))
+    files |= corrections.files() | Experiencing(after, after.evidence.runs).files()
+    gone = section("Rested on it alone", [str(edge) for edge in sorted(base.graph.edges.keys() - graph.edges.keys())])
+    paragraphs = [f"Forget {run_id} in {base.name}", *gone, *section("Corrections", corrections.other_changes())]
+    return destination.land(graph, files, "\n\n".join(paragraphs) + "\n")
+
+
+def _without(memory: Snapshot, run_id: str) -> dict[str, bytes | None]:
+    """Evidence files are never edited, so each that names the run gives way to a new one."""
+    files: dict[str, bytes | None] = {}
+    for path, data in memory.files.items():
+        if path.endswith(".jsonl") and run_id.encode() in data:
+            batch = read_batch(data, path)
+            rest = batch._replace(
+                runs=tuple(run for run in batch.runs if run.id != run_id),
+                labels=tuple(label for label in batch.labels if label[0] != run_id),
+                repairs=tuple(repair for repair in batch.repairs if run_id not in repair[:2]),
+                signals=tuple(signal for signal in batch.signals if signal.run != run_id),
+            )
+            if rest != batch:
+                data = write_batch(rest)
+                files |= {path: None, f"{path.rpartition('/')[0]}/{batch_name(data)}": data}
+    return files

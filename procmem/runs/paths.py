@@ -1,0 +1,41 @@
+"""The files and tests that a step or a message names."""
+
+import re
+from collections.abc import Iterator
+
+from procmem.runs.naming import shell_command
+from procmem.runs.record import Step
+
+_KEYS = (
+    "file_path",
+    "path",
+    "file",
+    "filename",
+    "filepath",
+    "notebook_path",
+    "absolute_path",
+    "target_file",
+    "argument",
+)
+_MAX_TEXT, _MOST = 2000, 12
+_PATH = r"(?<![\w./:@~-])(?:\./|/)?(?:[\w.-]{1,80}/){0,15}[\w.-]{0,80}\w\.[A-Za-z]\w{0,7}(?![\w/(])"
+
+
+def paths_in(text: str) -> list[str]:
+    """Words that look like a file's path. Only the repo can tell which are."""
+    return list(dict.fromkeys(path.removeprefix("./") for path in re.findall(_PATH, text[:_MAX_TEXT])))[:_MOST]
+
+
+def named_paths(step: Step) -> Iterator[str]:
+    args = step.args if isinstance(step.args, dict) else {}
+    for key in _KEYS:
+        if isinstance(value := args.get(key), str) and 0 < len(value) < 300 and "\n" not in value:
+            yield value.removeprefix("./")
+    if isinstance(several := args.get("paths"), list):
+        yield from map(str, several[:_MOST])
+    command = shell_command(step)
+    if "*** Begin Patch" in command:
+        yield from re.findall(r"(?m)^\*\*\* (?:Update|Add|Delete) File: (\S+)", command)[:_MOST]
+    elif "." in command:
+        # A here-document's body is data.
+        yield from paths_in(command.partition("\n")[0] if "<<" in command else command)
