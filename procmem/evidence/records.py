@@ -35,9 +35,11 @@ class StepDigest(NamedTuple):
     place: Words = ()
     named_by: Words = ()
     lead: Words = ()
+    # For a shell command: see `manner_of`.
+    manner: Words = ()
 
 
-_WORD_LISTS = ("args", "heard", "unused", "changed", "result", "thing", "place", "named_by", "lead")
+_WORD_LISTS = ("args", "heard", "unused", "changed", "result", "thing", "place", "named_by", "lead", "manner")
 
 
 def sealed(template: str) -> str:

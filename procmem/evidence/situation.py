@@ -6,7 +6,7 @@ from typing import NamedTuple
 from procmem.evidence.records import Digest, StepDigest, Words
 
 START = "START"
-_MAX_DONE = 30
+_MAX_DONE, _STILL_FRESH = 30, 6
 
 
 class Situation(NamedTuple):
@@ -23,6 +23,9 @@ class Situation(NamedTuple):
     unused: Words = ()
     # The actions that have earned a reward.
     earned: Words = ()
+    # The steps since the user last spoke.
+    quiet: int = 0
+    manner: Words = ()
 
     @classmethod
     def opening(cls, task: Words) -> "Situation":
@@ -31,13 +34,23 @@ class Situation(NamedTuple):
     def hearing(self, heard: Words | None, unused: Words) -> "Situation":
         if heard is None:
             return self._replace(unused=unused)
-        return self._replace(heard=heard, just_heard=True, unused=unused)
+        return self._replace(heard=heard, just_heard=True, unused=unused, quiet=0)
 
     def after(self, step: StepDigest) -> "Situation":
         done = (*(action for action in self.done if action != step.action), step.action)[-_MAX_DONE:]
         earned = tuple(sorted({*self.earned, step.action})) if step.reward > 0 else self.earned
-        return Situation(
-            self.task, step.action, self.last, done, self.heard, False, step.result, self.result, step.error, (), earned
+        return self._replace(
+            last=step.action,
+            before_last=self.last,
+            done=done,
+            just_heard=False,
+            result=step.result,
+            earlier_result=self.result,
+            error=step.error,
+            unused=(),
+            earned=earned,
+            quiet=self.quiet + 1,
+            manner=step.manner,
         )
 
     def features(self) -> list[str]:
@@ -49,14 +62,14 @@ class Situation(NamedTuple):
         unfinished = [cue for cue in self.unused if cue.startswith("more:")]
         features += [f"unused:{last}>{cue}" for cue in unfinished]
         features += [f"unfinished:{last}>{self.just_heard}>{' '.join(unfinished)}"]
-        for prefix, words in (
-            ("done:", self.done),
-            ("task:", self.task),
-            ("heard:" if self.just_heard else "earlier:", self.heard),
-            ("result:", self.result),
-            ("prior:", self.earlier_result),
-            ("unused:", self.unused),
-        ):
+        parts = [("done:", self.done), ("result:", self.result), ("unused:", self.unused), (f"{last}:", self.manner)]
+        features += [f"manner:{last}>{' '.join(self.manner)}"] if self.manner else []
+        parts += [("heard:", self.heard)] if self.just_heard else []
+        # Deep in a run, the task's words stand at every step alike, and a model would learn the run by them.
+        if self.just_heard or (self.quiet <= _STILL_FRESH and not self.manner):
+            parts += [("task:", self.task), ("prior:", self.earlier_result)]
+            parts += [] if self.just_heard else [("earlier:", self.heard)]
+        for prefix, words in parts:
             features += [prefix + word for word in words]
         return features
 

@@ -7,6 +7,7 @@ from typing import Any
 from procmem.evidence import cues
 from procmem.evidence.commands import Command, Mentions
 from procmem.evidence.records import StepDigest, Words
+from procmem.runs.paths import manner_of
 from procmem.runs.record import Step
 
 # Only so many of the latest ids are followed, which keeps a step's cost flat in a long run.
@@ -86,6 +87,7 @@ class Tracker:
             error,
             step.reward or 0.0,
             *command,
+            manner_of(step),
         )
 
     def _use(self, args: dict[str, Any]) -> tuple[tuple[str, str], ...]:

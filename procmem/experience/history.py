@@ -25,7 +25,7 @@ _TROUBLE = 3.0
 
 
 @contextmanager
-def _past(project: Project) -> Iterator[tuple[Past, int]]:
+def past_of(project: Project) -> Iterator[tuple[Past, int]]:
     with mined.opened(project) as (database, count):
         if mined.is_shallow(project):
             logging.getLogger("procmem").warning(
@@ -36,7 +36,7 @@ def _past(project: Project) -> Iterator[tuple[Past, int]]:
 
 def learn(project: Project) -> Json:
     """Bring the index up to date, and with it the facts that step advice uses."""
-    with _past(project) as (past, count):
+    with past_of(project) as (past, count):
         database = past.database
         newest = "SELECT path FROM files WHERE alive ORDER BY last DESC LIMIT ?"
         with database:
@@ -73,7 +73,7 @@ def _facts(past: Past, path: str) -> list[tuple[int, str]]:
 def ask(project: Project, name: str, question: str, subject: str, count: int) -> Json:
     memory = Snapshot.of_work_tree(project, name)
     subject = subject.removeprefix(f"{project.root}/").removeprefix("./").rstrip("/")
-    with _past(project) as (past, _):
+    with past_of(project) as (past, _):
         return Questions(past, memory.part(KIND).graph, memory.evidence, count).ask(question, subject)
 
 
@@ -87,7 +87,7 @@ def whole_graph(project: Project, name: str, commits: int) -> Graph:
         graph.nodes.setdefault(node_id(kind, called), {"type": kind, "description": description, "origin": "observed"})
         return node_id(kind, called)
 
-    with _past(project) as (past, _):
+    with past_of(project) as (past, _):
         for change in past.since(0, commits):
             node = add("CHANGE", change.id[:7], change.cited()["subject"])
             links = [

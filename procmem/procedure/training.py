@@ -16,6 +16,8 @@ BATCHES = 12
 RATE = 0.25
 DECAY = 0.08
 MAX_CANDIDATES = 14
+# The steps of one run are much alike, so the decay grows where runs are longer than this.
+_SHORT_RUN = 12
 _NEGLIGIBLE = 0.004
 
 
@@ -38,10 +40,11 @@ def train(tally: Tally) -> Weights:
     places = [np.searchsorted(pairs, batch.pairs) for batch in batches]
     weights = np.concatenate([np.zeros(len(pairs)), MATCH_PRIOR])
     squares = np.ones_like(weights)
+    decay = DECAY * max(1, len(tally.sample) / len({run.id for run, *_ in tally.sample}) / _SHORT_RUN)
     for _ in range(EPOCHS):
         for batch, place in zip(batches, places, strict=True):
             own = np.concatenate([place, np.arange(len(pairs), len(weights))])
-            gradient = batch.gradient(weights[own]) + DECAY * weights[own]
+            gradient = batch.gradient(weights[own]) + decay * weights[own]
             squares[own] += gradient**2
             weights[own] -= RATE * gradient / np.sqrt(squares[own])
 

@@ -94,9 +94,7 @@ class Draft:
             del self._rejections
             edits = self._shape()
         self._judge(edits)
-        news = [
-            *(run.id for run in self.intake.runs),
-            *dict(self.intake.labels), *(s.run for s in self.intake.signals)]
+        news = [*(run.id for run in self.intake.runs), *dict(self.intake.labels), *(s.run for s in self.intake.signals)]
         if self._settings.refine_corrections:
             self.corrections.align({self.evidence.runs[run].task for run in news}, self._log.get)
             self.corrections.learn(self.graph, self._objections)

@@ -19,6 +19,19 @@ _KEYS = (
 )
 _MAX_TEXT, _MOST = 2000, 12
 _PATH = r"(?<![\w./:@~-])(?:\./|/)?(?:[\w.-]{1,80}/){0,15}[\w.-]{0,80}\w\.[A-Za-z]\w{0,7}(?![\w/(])"
+_MANNERS = {
+    "piped": ("|",),
+    "redirected": (" > ", " >> "),
+    "here-document": ("<<",),
+    "inline": (" -c ",),
+    "recursive": (" -r", " -R"),
+    "context": (" -A", " -B", " -C"),
+    "on-tests": ("test",),
+    "on-source": (".py", ".js", ".ts", ".go", ".rs", ".java"),
+    "on-text": (".txt", ".md", ".patch", ".diff"),
+    "temporary": ("/tmp/",),
+    "backup": (".bak", ".orig"),
+}
 
 
 def paths_in(text: str) -> list[str]:
@@ -39,3 +52,14 @@ def named_paths(step: Step) -> Iterator[str]:
     elif "." in command:
         # A here-document's body is data.
         yield from paths_in(command.partition("\n")[0] if "<<" in command else command)
+
+
+def manner_of(step: Step) -> tuple[str, ...]:
+    """How a shell command went about it, in words from a closed list. `grep -r` is not `grep x a.py`."""
+    command = shell_command(step)
+    if not command:
+        return ()
+    line = command.partition("\n")[0][:500] if "<<" in command else command[:500]
+    return tuple(name for name, signs in _MANNERS.items() if any(sign in line for sign in signs)) + (
+        ("then-more",) * bool(re.search(r"\n[A-Z]{3,9}\s+\S", command[-300:]))
+    )

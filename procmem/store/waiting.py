@@ -26,9 +26,7 @@ def waiting_notice(project: Project) -> str:
     notices = []
     if count := len(waiting(project)):
         what = "1 refinement of memory waits" if count == 1 else f"{count} refinements of memory wait"
-        notices.append(
-            f"{what} on the branch {BRANCH}. `procmem adopt` merges that, and `--dry-run` shows it."
-        )
+        notices.append(f"{what} on the branch {BRANCH}. `procmem adopt` merges that, and `--dry-run` shows it.")
     if failure := read_if_there(project.local / _FAILURE):
         notices.append(f"The refinement after the last session failed: {failure.decode(errors='replace')}")
     return " ".join(notices)

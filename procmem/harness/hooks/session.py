@@ -12,7 +12,7 @@ from procmem.harness.hooks.harnesses import INSIDE
 from procmem.jsontext import Json, compact, content_hash
 from procmem.procedure.advisor import Remark
 from procmem.runs import record
-from procmem.runs.naming import action_name
+from procmem.runs.naming import action_name, shell_command
 from procmem.runs.paths import named_paths
 from procmem.runs.redaction import ADVICE_CLOSES, ADVICE_OPENS, Redactor, scrubbed
 from procmem.store.cache import cached_settings
@@ -99,15 +99,7 @@ class HookSession:
                 suggested = advice.pop("suggested")
                 event["advice"] = advice | {"followed": action == suggested if suggested else None}
             self._write(state, event, redactor)
-            half = _TEXT // 2
-            ends = (
-                step.observation
-                if len(step.observation) <= _TEXT
-                else f"{step.observation[:half]}\n{step.observation[-half:]}"
-            )
-            # The hash stands for the arguments and the whole result, by which a circle is known.
-            args = {"call": content_hash(compact(fields)), "paths": [*named_paths(step)][:4]}
-            brief = [action, args, ends, step.error, state.pop("heard", "")]
+            brief = _in_brief(step._replace(heard=state.pop("heard", "")))
             state["steps"] = [*state.get("steps", ()), brief][-_STEPS:]
             state["done"] = [*(name for name in state.get("done", ()) if name != action), action][-_ACTIONS:]
             state["calls"] = [*state.get("calls", ()), call][-_CALLS:]
@@ -161,3 +153,13 @@ class HookSession:
             state["said"] = [*said, *(content_hash(remark.text, 8) for remark in session.said)][-_SAID:]
             state["advice"] = session.advice_record()
         return text
+
+
+def _in_brief(step: record.Step) -> record.Step:
+    """As much of a step as advice needs. The hash stands for the whole, by which a circle is known."""
+    args = {"call": content_hash(compact(step[:4])), "paths": [*named_paths(step)][:4]}
+    result, half = step.observation, _TEXT // 2
+    return step._replace(
+        args=args | {"command": shell_command(step)[:_TEXT]},
+        observation=result if len(result) <= _TEXT else f"{result[:half]}\n{result[-half:]}",
+    )
