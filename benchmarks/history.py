@@ -44,7 +44,7 @@ def together():
     changed = [[file[-1] for file in commit["files"]] for commit in commits]
     for paths in changed[:split]:
         for path in paths:
-            pairs[path].update(other for other in paths if other != path)
+            pairs[path].update(other for other in paths if other != path and len(paths) <= 20)
     cases = [known for paths in changed[split:] if 2 <= len(known := [p for p in paths if p in pairs]) <= 10]
     with scratch_repo() as repo:
         replay(repo, commits[:split])

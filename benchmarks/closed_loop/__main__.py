@@ -31,9 +31,9 @@ ARMS = {
     "no memory": ("scratch-0", 1),
     "procmem": ("learned", 1),
     "paper's way": ("scratch-0", 2),
+    "corrections in the text": ("learned", 1),
     "similar run": ("scratch-0", 1),
     "retry after reflection": ("scratch-0", 1),
-    "procmem, corrections off": ("scratch-uncorrected", 1),
     "misleading graph, no model": ("misled-0", 0),
     "misleading graph refined, no model": ("recovered", 0),
     "small refiner gated, no model": ("gated", 0),
@@ -46,6 +46,8 @@ def solver_for(arm, models, folder, learned, seed):
     if not models:
         return as_advised(arms.uniformly(Random(seed)))
     solver = ModelSolver(models[0])
+    if arm == "corrections in the text":
+        return arms.with_corrections(solver)
     if arm == "similar run":
         return arms.with_similar_run(solver, json.loads((folder / "scratch.json").read_text()))
     if arm == "paper's way":

@@ -75,6 +75,17 @@ def the_papers_way(solver, model, graph_file):
     return _told(solver, text_for)
 
 
+def with_corrections(solver):
+    """Among text commands, procmem keeps corrections to `warnings`. This puts them into the text too."""
+
+    def text_for(view):
+        opening, _, rest = view.advice.text.partition("\n")
+        corrections = [warning for warning in view.advice.warnings if "has made runs fail" in warning]
+        return "\n".join([opening, *corrections[:2], rest]) if rest else opening
+
+    return _told(solver, text_for)
+
+
 def after_reflection(solver, model, task, failed_turns):
     lesson = model.ask(REFLECTION.format(task=task, steps=_steps(failed_turns)), 50).strip()
     return _told(solver, lambda view: f"Your reflection on a failed attempt: {lesson}")

@@ -68,8 +68,6 @@ def train(game, folder, start, episodes):
             if error := memory.refine().error:
                 raise SystemExit(error)
             _keep(repo, folder / f"{start}-{played}")
-    _keep(repo, bare := folder / f"{start}-uncorrected")
-    (bare / "graphs/main/corrections.json").unlink(missing_ok=True)
     (folder / f"{start}.json").write_text(json.dumps(successes))
 
 

@@ -170,9 +170,8 @@ class Session:
         due = self._corrector.due(situation, outlook.next, outlook.next[1 if outlook.is_command else 3 :])
         at_risk = [risk.WARNING] if model and danger and situation.done and model.is_high(danger) else []
         added = [Remark(2 + 3 * n, text) for n, text in enumerate(due[:2])]
-        if not outlook.is_command:
-            added += [Remark(4, text) for text in self._corrector.briefing(situation) if text not in due[:2]]
-            added += [Remark(4, text) for text in at_risk]
+        added += [Remark(4, text) for text in self._corrector.briefing(situation) if text not in due[:2]]
+        added += [Remark(4, text) for text in at_risk]
 
         def is_new(text: str) -> bool:
             # A general correction is also a pitfall in the procedure graph.
@@ -181,7 +180,8 @@ class Session:
         remarks = [remark for remark in outlook.remarks if is_new(remark.text)]
         return outlook._replace(
             warnings=[*filter(is_new, outlook.warnings), *due[:3], *at_risk],
-            remarks=added + remarks if outlook.is_command else remarks + added,
+            # A correction names a verb, and cannot tell one command from another. It only distracts from the best.
+            remarks=remarks if outlook.is_command else remarks + added,
         )
 
     def _experienced(self, outlook: Outlook) -> Outlook:
