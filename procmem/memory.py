@@ -5,7 +5,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, SupportsFloat
@@ -21,6 +21,8 @@ from procmem.store.runlog import RunLog
 from procmem.store.settings import Settings, read_settings
 
 if TYPE_CHECKING:
+    from procmem.recall.search import Recalled
+    from procmem.recall.store import Recall
     from procmem.refine.result import Refinement
 
 _logger = logging.getLogger("procmem")
@@ -128,17 +130,42 @@ class Memory:
                 return suggest(Snapshot.of_work_tree(self._project, self.graph).evidence.runs.values(), task)
         return suggest((), "")
 
+    def remember(
+        self, messages: "str | Mapping[str, object] | Iterable[str | Mapping[str, object]]", *, model: str | None = None
+    ) -> list[str]:
+        """Keep a note, or messages with `id`, `time`, `speaker` and `text`. Gives the ids of those that were new."""
+        with self._surviving("Something could not be remembered", every_time=True):
+            from procmem.recall.store import as_fragments
+
+            given = [messages] if isinstance(messages, str | Mapping) else messages
+            fragments = as_fragments((f"message {number}", message) for number, message in enumerate(given, 1))
+            return [fragment.id for fragment in self._recall().remember(fragments, model)]
+        return []
+
+    def recall(self, query: str, k: int = 10, *, as_of: object = None) -> "list[Recalled]":
+        """What is remembered of something, the best first. `as_of`, a date or a time, asks about the past."""
+        with self._surviving("Nothing could be recalled"):
+            return self._recall().recall(query, k, as_of)
+        return []
+
+    def _recall(self) -> "Recall":
+        from procmem.recall.store import Recall
+
+        if self._guide is None:
+            raise OSError("memory could not be opened")
+        return Recall(self._guide.project, self.graph, self._guide.settings)
+
     def _warn(self, message: str, about: str = "") -> None:
         if (about or message) not in self._warned:
             self._warned.add(about or message)
             _logger.warning("%s", message)
 
     @contextmanager
-    def _surviving(self, consequence: str) -> Iterator[None]:
+    def _surviving(self, consequence: str, *, every_time: bool = False) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self._warn(f"{consequence}: {error}", about=consequence)
+            self._warn(f"{consequence}: {error}", about="" if every_time else consequence)
 
 
 class Run:

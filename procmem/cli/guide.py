@@ -26,6 +26,7 @@ _logger = logging.getLogger("procmem")
 @click.option("--choice", "choices", multiple=True, metavar="TEXT", help="A tool or command that is possible now.")
 @click.option("--model", metavar="M", help="Let this litellm model word the advice.")
 @click.option("--budget", type=click.IntRange(min=0), metavar="TOKENS", help="The most tokens to use.")
+@click.option("--explain", is_flag=True, help="Also tell what was left out, and why.")
 @options.as_json
 def command(
     graph: str | None,
@@ -36,6 +37,7 @@ def command(
     choices: tuple[str, ...],
     model: str | None,
     budget: int | None,
+    explain: bool,
     as_json: bool,
 ) -> None:
     """Give advice for the next step.
@@ -63,13 +65,15 @@ def command(
         _logger.warning("No advice could be given: %s", error)
         advice = Advice()
     if as_json:
-        absent = {"choices": not choices, "risk": advice.risk is None}
+        absent = {"choices": not choices, "risk": advice.risk is None, "left_out": not explain}
         say_json({name: value for name, value in vars(advice).items() if not absent.get(name)})
     elif advice.text:
         say(advice.text)
     else:
         guess = f" Possible next steps: {', '.join(advice.next[:3])}." if advice.next else ""
         note(f"Memory has nothing sound to say here.{guess}")
+    for entry in advice.left_out if explain and not as_json else ():
+        note(f"Left out ({entry['reason']}): {entry['text']}")
 
 
 def _advise(

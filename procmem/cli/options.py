@@ -21,7 +21,7 @@ class Here(NamedTuple):
     settings: Settings
 
 
-def here(name: str | None, *, or_part: bool = False) -> Here:
+def here(name: str | None, *, or_part: bool = False, derived: tuple[str, ...] = ()) -> Here:
     """With `or_part`, the name may also be that of another kind of memory, such as `main/corrections`."""
     # `--graph` may also stand before a subcommand.
     parent = click.get_current_context().parent
@@ -29,7 +29,7 @@ def here(name: str | None, *, or_part: bool = False) -> Here:
     project = Project.find(Path.cwd())
     settings = read_settings(project.root)
     whole, _, kind = (name or "").rpartition("/")
-    if or_part and kind in PARTS:
+    if or_part and kind in (*PARTS, *derived):
         return Here(project, part_name(project.choose_graph(whole, settings), kind), settings)
     return Here(project, project.choose_graph(name, settings), settings)
 

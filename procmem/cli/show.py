@@ -21,26 +21,40 @@ _VERSIONS, _RUNS = 50, 40
 @click.command("show")
 @options.graph
 @click.option(
-    "--format", "form", type=click.Choice(["text", "mermaid", "dot", "html"], case_sensitive=False), default="text"
+    "--format",
+    "form",
+    type=click.Choice(["text", "mermaid", "dot", "html", "json"], case_sensitive=False),
+    default="text",
 )
 @click.option("--run", metavar="RUN", help="Trace this run, an id or a file, over the HTML page.")
 def command(graph: str | None, form: str, run: str | None) -> None:
-    """Show a graph as text, Mermaid, DOT or an HTML page.
+    """Show a graph as text, Mermaid, DOT, an HTML page or JSON.
 
     The page stands alone: `procmem show --format html > memory.html`.
     """
+    from procmem.graph.writer import write_graph
+    from procmem.recall import graphs
+    from procmem.recall.index import opened
     from procmem.review import diagrams, picture, terminal
+    from procmem.store.project import graph_file
     from procmem.store.snapshot import Snapshot
 
     if run and form != "html":
         raise click.UsageError("--run needs --format html. `procmem runs show RUN` prints a run as text.")
-    here = options.here(graph, or_part=True)
-    snapshot = Snapshot.of_work_tree(here.project, here.name)
+    here = options.here(graph, or_part=True, derived=graphs.KINDS)
+    whole, _, kind = here.name.partition("/")
+    if kind in graphs.KINDS:
+        with opened(here.project, whole) as database:
+            snapshot = Snapshot(here.name, {graph_file(here.name): write_graph(graphs.graph_of(database, kind))})
+    else:
+        snapshot = Snapshot.of_work_tree(here.project, here.name)
     if snapshot.graph_data is None:
         raise ProcmemError(f"There is no graph {here.name} yet. `procmem learn FILE` or `procmem init` makes one.")
     tally = snapshot.tally
     if form == "html":
         say_styled(_page(here, snapshot, tally, run))
+    elif form == "json":
+        say_styled(write_graph(snapshot.graph).decode().rstrip())
     elif form == "text":
         say_styled(terminal.graph_text(snapshot.graph, tally))
     else:

@@ -16,8 +16,9 @@ from procmem.evidence import signals
 @click.option(
     "--junit", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The tests' JUnit XML report."
 )
+@click.option("--undo", is_flag=True, help="Take back a revert or an incident.")
 @options.graph
-def command(run: str, kind: str, failed: bool, junit: Path | None, graph: str | None) -> None:
+def command(run: str, kind: str, failed: bool, junit: Path | None, undo: bool, graph: str | None) -> None:
     """Add what was learned of a run after it ended."""
     from procmem.jsontext import content_hash
     from procmem.models.calls import now
@@ -28,8 +29,10 @@ def command(run: str, kind: str, failed: bool, junit: Path | None, graph: str | 
         raise click.UsageError(
             "--junit goes with tests, and --failed with a review, or with tests that have no report."
         )
+    if undo and kind not in signals.ALWAYS_BAD:
+        raise click.UsageError("--undo goes with a revert or an incident. Of the others, the latest counts.")
     here = options.here(graph)
-    signal = signals.Signal(options.run_id(here, run), kind, not failed and kind not in signals.ALWAYS_BAD, now())
+    signal = signals.Signal(options.run_id(here, run), kind, undo or not (failed or kind in signals.ALWAYS_BAD), now())
     if kind in signals.TESTS:
         unnamed: tuple[set[str], set[str]] = (set(), {signals.ALL_TESTS}) if failed else ({signals.ALL_TESTS}, set())
         passed, red = read_junit(junit) if junit else unnamed
@@ -38,6 +41,10 @@ def command(run: str, kind: str, failed: bool, junit: Path | None, graph: str | 
     log = RunLog(here.project, here.name)
     log.signal(signal)
     counted = [one for one in signals.sound(log.signals()) if one._replace(good=signal.good) == signal]
-    verdict = ("good" if counted[0].good else "bad") if counted else "flaky, since the same code both passed and failed"
+    verdict = (
+        ("taken back" if undo else "good" if counted[0].good else "bad")
+        if counted
+        else "flaky, since the same code both passed and failed"
+    )
     say(f"{signal.run}: {kind}, {verdict}")
     note("Next: `procmem refine` learns from it.")

@@ -38,6 +38,7 @@ _ROLES = frozenset(
     member owner passenger patient person recipient reviewer sender student to user who""".split()
 )
 TOKEN = re.compile(r"[\w@#][\w@#./:+-]*\w|\w|[.!?:\n]")
+WORD = re.compile(r"[^\W_]+")
 _PLAIN_WORD = re.compile(r"[^\W\d_]{1,20}(?:[-/][^\W\d_]{1,20})?")
 _SETTING = re.compile(r"([A-Za-z][A-Za-z -]{1,29}): ([A-Za-z][A-Za-z_ -]{0,19})")
 

@@ -55,7 +55,7 @@ class Activity(NamedTuple):
     # The tests that it turned from red to green, and those that were red only after it had changed something.
     fixed: Words = ()
     broke: Words = ()
-    # Each as BRANCH@ID.
+    # Each as BRANCH@ID, with a hash for the branch.
     commits: Words = ()
     dollars: float | None = None
     seconds: float | None = None
@@ -143,7 +143,8 @@ class Evidence:
             heard.setdefault(signal.run, []).append(signal)
         for run_id in heard.keys() & runs.keys():
             success, kinds = verdict(heard[run_id], self.labels.get(run_id))
-            runs[run_id] = runs[run_id]._replace(success=success, inferred=False, signals=kinds)
+            if success is not None:
+                runs[run_id] = runs[run_id]._replace(success=success, inferred=False, signals=kinds)
         withdrawn = dict(pair for batch in self.batches for pair in batch.withdrawn)
         self.runs = {run_id: run for run_id, run in runs.items() if not withdrawn.get(run_id)}
         self.named = runs.keys() | withdrawn.keys()

@@ -61,5 +61,9 @@ def verdict(signals: Sequence[Signal], labelled: bool | None) -> tuple[bool | No
     A revert or an incident overrules a label. The others decide only where there is none.
     """
     latest = {signal.kind: signal.good for signal in sorted(signals, key=lambda signal: signal.time)}
+    # A "good" revert or incident takes an earlier one back.
+    latest = {kind: good for kind, good in latest.items() if not (good and kind in ALWAYS_BAD)}
+    if not latest:
+        return labelled, ()
     outcome = all(latest.values()) if labelled is None else labelled and latest.keys().isdisjoint(ALWAYS_BAD)
     return outcome, tuple(sorted(kind for kind, good in latest.items() if good == outcome))

@@ -5,16 +5,19 @@ from collections.abc import Callable, Collection, Sequence
 
 from procmem.evidence import cues
 from procmem.evidence.records import Activity
-from procmem.jsontext import compact
+from procmem.jsontext import compact, content_hash
 from procmem.runs.naming import shell_command
 from procmem.runs.outcome import is_edit, is_red, is_test
 from procmem.runs.paths import named_paths
 from procmem.runs.record import Run
+from procmem.runs.redaction import holds_secret
 
 _MOST = 12
 _MAX_CONFIG, _MAX_SETTING = 1000, 80
 # A path that this repo does not track is kept only if it is plainly source code: other names may be somebody's.
 _SOURCE = re.compile(r"(?:\w[\w.-]*/)*\w[\w.-]*\.(?:pyi?|[jt]sx?|go|rs|java|kt|rb|php|c|cc|cpp|h|hpp|cs|swift|sh|sql)")
+# An address or a path, on the net or on a machine.
+_PLACE = re.compile(r"://|@[\w-]+\.[a-z]|^[/~\\]|^[A-Za-z]:[/\\]|\b\d{1,3}(?:\.\d{1,3}){3}\b|\.[a-z]{2,}:\d{2,5}$")
 _SANDBOX = re.compile(r"^/(?:testbed|workspace|repo|app)/")
 _DIFFED = re.compile(r"^diff --git a/\S+ b/(\S+)$", re.MULTILINE)
 _FAILED_TEST = re.compile(r"^(?:FAILED|ERROR) (\S+?\.\w+)(?:::|\s|$)", re.MULTILINE)
@@ -45,6 +48,11 @@ class Locator:
         return "/" not in path and path not in self._tracked()
 
 
+def branch_key(branch: str) -> str:
+    """A branch's name may be a customer's, and is only ever compared."""
+    return content_hash(branch, 6)
+
+
 def activity_of(run: Run, actions: Sequence[str], locate: Locator) -> Activity:
     read: dict[str, None] = {}
     changed: dict[str, None] = {}
@@ -67,7 +75,7 @@ def activity_of(run: Run, actions: Sequence[str], locate: Locator) -> Activity:
             )
         if "git " in shell_command(step):
             diffed = [path for path in map(locate, _DIFFED.findall(step.observation)) if path] or diffed
-            commits += [f"{branch}@{sha}" for branch, sha in _COMMITTED.findall(step.observation[:1000])]
+            commits += [f"{branch_key(branch)}@{sha}" for branch, sha in _COMMITTED.findall(step.observation[:1000])]
         elif step.observation.startswith("diff --git"):
             diffed = [path for path in map(locate, _DIFFED.findall(step.observation)) if path]
     edited = cues.unique([*diffed, *changed])
@@ -91,18 +99,21 @@ def _spent(cost: object, *names: str) -> float | None:
 
 
 def _config(config: object, locate: Locator) -> str:
-    """Its short settings. Long text, such as a prompt, may hold anything, and so may an address or a path."""
+    """Its short settings. A long text, such as a prompt, may hold anything, and is known by its hash."""
 
-    def kept(value: object) -> object:
+    def kept(value: object, called: str) -> object:
         if isinstance(value, dict):
-            return {key: fit for key in sorted(value) if (fit := kept(value[key])) is not None and kept(key)}
+            return {key: kept(value[key], key) for key in sorted(value) if kept(key, "") == key}
         if isinstance(value, list):
-            return [fit for item in value if (fit := kept(item)) is not None]
-        is_risky = isinstance(value, str) and (
-            len(value) > _MAX_SETTING or re.search(r"://|@|^[/~]|\[redacted\]", value)
-        )
-        return None if is_risky or locate.is_private(str(value)) else value
+            # In a command line, a value is called by the flag before it.
+            flags = (str(item) if str(item).startswith("-") else called for item in ("", *value))
+            return [kept(item, flag) for item, flag in zip(value, flags, strict=False)]
+        if isinstance(value, str) and len(value) > _MAX_SETTING:
+            return f"(withheld {content_hash(value, 8)})"
+        is_personal = called not in ("", "name", "names") and cues.is_personal((called,))
+        is_secret = called.startswith("-") and holds_secret(f"{called}={value}-padding")
+        is_risky = is_personal or is_secret or _PLACE.search(str(value)) or locate.is_private(str(value))
+        return "(withheld)" if is_risky and value is not None else value
 
-    settings = kept(config)
-    text = "" if settings in (None, {}) else compact(settings)
+    text = "" if config in (None, {}) else compact(kept(config, ""))
     return text if len(text) <= _MAX_CONFIG else ""

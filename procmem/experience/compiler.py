@@ -53,7 +53,7 @@ def compile_experience(graph: Graph, runs: Sequence[Digest]) -> Json:
             facts[path].append(
                 (FACT, f"Runs that changed `{path}` failed on {belief.tasks} tasks and succeeded on {belief.contrary}.")
             )
-    return {path: found[:5] for path, found in facts.items()}
+    return {path: [fact for n, fact in enumerate(found) if n < 5 or fact[0] == NOTE] for path, found in facts.items()}
 
 
 def _how_surely(belief: Belief) -> str:

@@ -162,11 +162,14 @@ class Questions:
         """What happened to this file, or to the repo, and what has changed since the last incident."""
         changes = self._known(path) if path else self._past.since(0, 600)
         runs = self._changers(path) if path else self._runs
-        ids, commit = {run.id for run in runs}, next((c for c in changes if c.kind in ("revert", "incident")), None)
+        ids, commit = (
+            {run.id for run in runs if "incident" in run.signals},
+            next((c for c in changes if c.kind in ("revert", "incident")), None),
+        )
         incidents = [
             (_seconds(s.time), {"run": s.run, "date": s.time[:10], "subject": s.kind})
             for s in self._evidence.signals
-            if s.kind == "incident" and s.run in ids
+            if s.kind == "incident" and s.run in ids and not s.good
         ]
         incidents += [(c.time, c.cited()) for c in (commit or self._past.last_incident(),) if c]
         moment, incident = max(incidents, key=lambda pair: pair[0], default=(0, None))

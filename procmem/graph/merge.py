@@ -13,7 +13,7 @@ from procmem.graph.authorship import (
     with_fingerprints,
 )
 from procmem.graph.edits import without_nodes
-from procmem.graph.model import ORIGINS, TEXTS, EdgeId, Graph
+from procmem.graph.model import ORIGINS, TEXTS, EdgeId, Graph, text_of
 from procmem.jsontext import Json, content_hash
 
 Side = Literal["ours", "theirs"]
@@ -135,6 +135,12 @@ class _Merge:
                 for side in (base, ours, theirs)
             )
             return {name: sorted((one & two) | ((one | two) - was))}
+        if name in ("time", "right") and all(has_generated_origin(side) and name in side for side in (ours, theirs)):
+            return min(ours, theirs, key=lambda side: str(side[name]))
+        if name == "description" and ours.get("type") == theirs.get("type") == "FILE":
+            # Each line is a note of its own.
+            was, one, two = ({*text_of(side, name).splitlines()} for side in (base, ours, theirs))
+            return {name: "\n".join(sorted((one & two) | ((one | two) - was)))}
         by_person = [_set_by_person(base, side, name) for side in (ours, theirs)]
         if all(by_person) and mine[0] != other[0]:
             shown = [repr(side[name]) if name in side else "deleted" for side in (ours, theirs)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from types import SimpleNamespace
 
+from procmem.evidence.cues import WORD
 from procmem.models import tokens
 from procmem.procedure.advisor import Remark
 from procmem.runs.redaction import ADVICE_CLOSES, ADVICE_OPENS
@@ -26,6 +27,8 @@ class Advice(SimpleNamespace):
     """Those of the `choices` given to `advise` that the graph allows here, best first."""
     risk: float | None
     """From 0 to 1, how much the run so far looks like those that failed. None with too few labelled runs."""
+    left_out: list[dict[str, str]]
+    """What there was to say besides: each `text`, with the `reason` that it was left out."""
 
     def __init__(
         self,
@@ -37,7 +40,13 @@ class Advice(SimpleNamespace):
         risk: float | None = None,
     ) -> None:
         super().__init__(
-            text=text, node=node, next=list(next), warnings=list(warnings), choices=list(choices), risk=risk
+            text=text,
+            node=node,
+            next=list(next),
+            warnings=list(warnings),
+            choices=list(choices),
+            risk=risk,
+            left_out=[],
         )
 
     def __str__(self) -> str:
@@ -63,19 +72,33 @@ def fit(remarks: Sequence[Remark], budget: int) -> str:
 
 def lines_within(remarks: Sequence[Remark], budget: int) -> list[str]:
     """The most important remarks that the budget has room for, in the order given."""
-    return list(lines_by_remark(remarks, budget).values())
+    return list(choose(remarks, budget)[0].values())
 
 
-def lines_by_remark(remarks: Sequence[Remark], budget: int) -> dict[int, str]:
+def choose(remarks: Sequence[Remark], budget: int) -> tuple[dict[int, str], dict[int, str]]:
+    """By the place of each remark: the lines that go in, and why the others do not."""
     left = room(budget)
     lines: dict[int, str] = {}
+    reasons: dict[int, str] = {}
     for position, remark in sorted(enumerate(remarks), key=lambda pair: pair[1].rank):
         forms = [_as_line(text) for text in (remark.text, remark.brief) if text]
         line = next((form for form in forms if tokens.estimate(form + "\n") <= left), None)
-        if line and (not remark.follows or any(remarks[taken].leads for taken in lines)):
+        if not remark.leads and any(_repeats(remark.text, said) for said in lines.values()):
+            reasons[position] = "said already"
+        elif remark.follows and not any(remarks[taken].leads for taken in lines):
+            reasons[position] = "the step that it is about was left out"
+        elif line is None:
+            reasons[position] = "no room in the budget"
+        else:
             lines[position] = line
             left -= tokens.estimate(line + "\n")
-    return dict(sorted(lines.items()))
+    return dict(sorted(lines.items())), reasons
+
+
+def _repeats(text: str, said: str) -> bool:
+    """Whether it has the same words in a row, whichever kind of memory put its own lead before them."""
+    core = " ".join(WORD.findall(text.partition(": ")[2].lower() or text.lower()))
+    return core.count(" ") >= 3 and core in " ".join(WORD.findall(said.lower()))
 
 
 def _as_line(text: str) -> str:

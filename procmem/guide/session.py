@@ -3,25 +3,28 @@
 import os
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from procmem.corrections import risk
 from procmem.corrections.advisor import Corrector
 from procmem.evidence import cues
 from procmem.experience.advisor import NOTE, facts_about
-from procmem.guide.advice import Advice, fit, lines_by_remark
+from procmem.guide.advice import Advice, choose, fit
 from procmem.guide.loading import Compiled, Loader
 from procmem.jsontext import Json
 from procmem.procedure.advisor import Advisor, Outlook, Remark
-from procmem.runs.paths import named_paths, paths_in
+from procmem.runs.naming import shell_command
+from procmem.runs.paths import mentioned_in, named_paths
 from procmem.runs.record import Step, join_messages
 from procmem.store.project import Project
 from procmem.store.settings import Settings
 
 if TYPE_CHECKING:
     from procmem.guide.guidance import Guidance
+    from procmem.recall.advisor import Reminder
 
-_LAST_STEPS, _PATHS = 3, 12
+_LAST_STEPS, _PATHS = 3, 100
 
 
 class Guide:
@@ -47,6 +50,14 @@ class Guide:
             self.warn(f"The graph {self._name} could not be loaded, so there is no advice: {error}")
             memory = Compiled.empty()
         return Session(self, memory, task, run_id, agent)
+
+    def reminder(self) -> "Reminder | None":
+        """Someone who has remembered nothing pays nothing for recall, not even its import."""
+        if not self.project.has_fragments(self._name):
+            return None
+        from procmem.recall.advisor import Reminder
+
+        return Reminder(self.project, self._name)
 
     def by_meaning(self, task: str, stored: Json) -> dict[str, float]:
         """The likeness of each stored task to this one, if an embedding model is chosen and answers."""
@@ -88,8 +99,9 @@ class Session:
         self._steps: deque[Step] = deque(maxlen=_LAST_STEPS)
         self._heard = ""
         # The files that the task, the last message or the last step named.
-        self._paths = paths_in(task)
+        self._paths = mentioned_in(task)
         self._history: Mapping[str, Any] | None = None
+        self._query, self._reminder = task, guide.reminder()
         # The remarks that the last advice held.
         self.said: list[Remark] = []
 
@@ -110,14 +122,19 @@ class Session:
 
     def hear(self, message: str) -> None:
         self._advisor.hear(message)
-        self._paths = [*self._paths, *paths_in(message)][-_PATHS:]
+        self._paths = [*mentioned_in(message), *self._paths][:_PATHS]
+        self._query = message or self._query
         self._heard = join_messages([self._heard[-1000:], message])
 
     def see(self, step: Step) -> Json | None:
         """Take in a step. If advice was asked for before it, say what became of that."""
+        if self._reminder:
+            with suppress(OSError):
+                self._reminder.see(step, self._advisor.situation.last)
+        self._query = step.heard or self._query
         digest, record, self._suggested = self._advisor.see(step), self.advice_record(), None
         self._corrector.hear(digest.heard or ())
-        self._paths = [*named_paths(step)][:_PATHS]
+        self._paths = [*named_paths(step), *mentioned_in(shell_command(step).partition("\n")[0])][:_PATHS]
         if self._trail:
             self._trail.see(digest)
         self._steps.append(step._replace(heard=step.heard or self._heard))
@@ -139,7 +156,7 @@ class Session:
         guide, outlook = self._guide, self._advisor.outlook(names_only=names_only, choices=choices)
         danger = self._trail.risk() if self._trail else None
         outlook = self._experienced(self._corrected(outlook, danger))
-        outlook = outlook._replace(remarks=[*filter(only, outlook.remarks)])
+        outlook = outlook._replace(remarks=[*filter(only, [*outlook.remarks, *self._recalled()])])
         tokens = guide.settings.guide_budget if budget is None else budget
         name = os.environ.get("PROCMEM_GUIDE_MODEL") if model is None else model
         steps = [*self._steps, Step("", heard=self._heard)]
@@ -157,7 +174,9 @@ class Session:
                 fit(outlook.remarks, tokens), outlook.node, outlook.next, outlook.warnings, outlook.choices
             )
             advice.risk = danger
-            self.said = [outlook.remarks[n] for n in lines_by_remark(outlook.remarks, tokens)]
+            lines, reasons = choose(outlook.remarks, tokens)
+            self.said = [outlook.remarks[n] for n in lines]
+            advice.left_out = [{"text": outlook.remarks[n].text, "reason": why} for n, why in reasons.items()]
             self._suggested = next((action for action in advice.next[:1] if action in advice.text), "")
             return Advice() if self._is_withheld else advice
 
@@ -186,12 +205,25 @@ class Session:
 
     def _experienced(self, outlook: Outlook) -> Outlook:
         """The outlook, with what is known of the files that have just come up."""
-        if not self._paths:
-            return outlook
         if self._history is None:
             self._history = self._guide.loader.history_facts()
+        if not (self._paths and (self._memory.facts or self._history)):
+            return outlook
         facts = facts_about(self._paths, [self._memory.facts, self._history], str(self._guide.project.root))
         notes, others = ([Remark(*fact) for fact in facts if (fact[0] == NOTE) == is_note] for is_note in (True, False))
         return outlook._replace(
             warnings=[*(note.text for note in notes), *outlook.warnings], remarks=[*notes, *outlook.remarks, *others]
         )
+
+    def _recalled(self) -> list[Remark]:
+        situation = self._advisor.situation
+        # A hook has time for a search only when the user has just spoken.
+        if self._reminder is None or (self._guide.is_hook and not situation.just_heard):
+            return []
+        try:
+            facts = self._reminder.facts(self._query, situation.last)
+        except Exception as error:
+            self._guide.warn(f"Advice does without recall: {error}")
+            return []
+        # They are worth most when the user has just said what called them up.
+        return [Remark((2 if situation.just_heard else 4) + 3 * n, text) for n, text in enumerate(facts)]

@@ -12,6 +12,7 @@ from procmem.errors import ProcmemError
 from procmem.experience import history
 from procmem.jsontext import Json, compact
 from procmem.memory import Memory, Run
+from procmem.recall.store import Recall
 from procmem.refine import pipeline
 from procmem.refine.adoption import side_branch
 from procmem.refine.proposal import read_proposal
@@ -103,6 +104,16 @@ def build_server(project: Project, graph: str | None) -> MCPServer:
         """Ask what happened in this repo before, from git and from earlier runs. Each answer has its evidence."""
         with _explained():
             return history.ask(project, memory.graph, question, subject, 5)
+
+    @server.tool()
+    def recall(
+        query: Annotated[str, Field(description='A question or some words. It may name a time, such as "last May".')],
+        as_of: Annotated[str, Field(description="A date, to use only what was known then.")] = "",
+    ) -> Json:
+        """Find what was said, decided or seen before. Each result has its time and its sources."""
+        with _explained():
+            results = Recall(project, memory.graph, read_settings(project.root)).recall(query, 10, as_of)
+        return {"results": [result._replace(parts={})._asdict() for result in results]}
 
     @server.tool()
     def get_refinement_request() -> str:

@@ -5,7 +5,7 @@ from procmem.models import calls
 from procmem.store.project import Project
 from procmem.store.runlog import RunLog
 
-ROLES = ("solver", "guide", "refiner", "critic", "gate")
+ROLES = ("solver", "guide", "refiner", "critic", "gate", "recall")
 
 
 def breakdown(project: Project, graph: str | None) -> Json:

@@ -75,10 +75,10 @@ class Studier:
                 for run, digest in zip(group, raw, strict=False)
             ]
         runs = self._evidence.runs | {digest.id: digest for digest in digests}
-        heard = {signal[:2] for signal in self._evidence.signals}
+        heard = {signal[:3] for signal in self._evidence.signals}
         signals = {
             *self._log.signals(),
-            *(s for s in (noticed(git, runs) if project.git_dir else ()) if s[:2] not in heard),
+            *(s for s in (noticed(git, runs) if project.git_dir else ()) if s[:3] not in heard),
         }
         labels = pending_labels(self._log, self._evidence).items()
         return Intake(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from procmem.evidence.records import Digest
 from procmem.evidence.signals import Signal
+from procmem.experience.activity import branch_key
 from procmem.store import history
 from procmem.store.git import Git
 
@@ -19,16 +20,22 @@ def noticed(git: Git, runs: Mapping[str, Digest]) -> Iterator[Signal]:
     if not made and not history.commits(git, "HEAD", [], 1, "--regexp-ignore-case", "--grep=^Procmem-Run:"):
         return
     default = git.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
-    trunk = next((name for name in (default, "main", "master") if name and git.commit_of(name)), "HEAD")
-    on_trunk = {commit.id[:7]: commit for commit in history.commits(git, trunk, [], _RECENT)}
+    trunk = next((name for name in (default, "main", "master") if name and git.commit_of(name)), "")
+    on_trunk = {commit.id[:7]: commit for commit in history.commits(git, trunk, [], _RECENT)} if trunk else {}
     recent = on_trunk | {commit.id[:7]: commit for commit in history.commits(git, "HEAD", [], _RECENT)}
-    made += [
-        ("", id_, run) for id_, commit in recent.items() for run in _TRAILER.findall(commit.message) if run in runs
-    ]
+    own_line = (
+        {commit.id[:7] for commit in history.commits(git, trunk, [], _RECENT, "--first-parent")} if trunk else set()
+    )
+    trunk_key = branch_key(trunk.rpartition("/")[2])
+    for id_, commit in recent.items():
+        # A trailer names no branch. A merge commit, or a pull request's number, shows that there was one.
+        branch = trunk_key if id_ in own_line and not re.search(r"\(#\d+\)$", commit.subject) else ""
+        made += [(branch, id_, run) for run in _TRAILER.findall(commit.message) if run in runs]
     reverts = {id_[:7]: commit for commit in recent.values() for id_ in _REVERTS.findall(commit.message)}
     for branch, id_, run in made:
         # A commit made straight on the trunk was merged by nobody.
-        if id_[:7] in on_trunk and branch != trunk.rpartition("/")[2]:
+        if id_[:7] in on_trunk and branch != trunk_key:
             yield Signal(run, "merge", True, f"{on_trunk[id_[:7]].date}T00:00:00Z")
-        if (revert := reverts.get(id_[:7])) and revert.id[:7] not in reverts:
-            yield Signal(run, "revert", False, f"{revert.date}T00:00:00Z")
+        if revert := reverts.get(id_[:7]):
+            again = reverts.get(revert.id[:7])
+            yield Signal(run, "revert", bool(again), f"{(again or revert).date}T00:00:00Z")

@@ -8,14 +8,16 @@ from procmem.graph.edits import Edit, apply, apply_all, without_strays
 from procmem.graph.model import END, START, Graph, text_of, with_skeleton
 from procmem.graph.writer import write_graph
 from procmem.procedure.proposer import propose_text
+from procmem.procedure.wording import sentences
+from procmem.recall.store import drop_derived
 from procmem.refine.correcting import Correcting
 from procmem.refine.ledger import new_files
 from procmem.refine.message import inert, section
 from procmem.refine.part import Experiencing, Part
-from procmem.refine.rejections import deleted_by_a_person
+from procmem.refine.rejections import deleted_by_a_person, elements
 from procmem.runs.redaction import holds_secret
 from procmem.store.destination import Destination, locked
-from procmem.store.project import Project, graph_file, part_name
+from procmem.store.project import Project, evidence_folder, graph_file, part_name
 from procmem.store.runlog import RunLog
 from procmem.store.snapshot import Snapshot
 
@@ -45,7 +47,7 @@ def add_note(project: Project, name: str, text: str, on: str, path: str | None) 
 def _noted(graph: Graph, node: str, field: str, text: str, joint: str, fields: dict[str, str]) -> Graph:
     old = graph.nodes.get(node, {})
     said = text_of(old, field) if is_persons(old, field) else ""
-    if text in said:
+    if text in (said.splitlines() if joint == "\n" else sentences(said)) or text == said:
         return graph
     return apply(
         Edit("add_node", node, fields | {field: joint.join(filter(None, (said, text)))}, origin="human"), graph
@@ -59,6 +61,7 @@ def forget(project: Project, name: str, run_id: str) -> str | None:
         if run_id in destination.base.evidence.named:
             commit = _forget_learned(destination, run_id)
         RunLog(project, name).remove(run_id)
+        drop_derived(project, name)
     return commit
 
 
@@ -78,10 +81,30 @@ def _forget_learned(destination: Destination, run_id: str) -> str | None:
     # The tombstone keeps it out should a merge bring the old file back.
     tombstone = Batch(base.evidence.generation + 1, withdrawn=((run_id, True),))
     files |= new_files(after, graph, tombstone, deleted_by_a_person(base.graph, base.evidence))
-    files |= corrections.files() | Experiencing(after, after.evidence.runs).files()
+    files |= corrections.files() | _without_its_paths(after)
     gone = section("Rested on it alone", [str(edge) for edge in sorted(base.graph.edges.keys() - graph.edges.keys())])
     paragraphs = [f"Forget {run_id} in {base.name}", *gone, *section("Corrections", corrections.other_changes())]
     return destination.land(graph, files, "\n\n".join(paragraphs) + "\n")
+
+
+def _without_its_paths(memory: Snapshot) -> dict[str, bytes | None]:
+    """The experience graph's ledger would otherwise go on naming the files, as added and then as removed."""
+    part, experience = memory.part(KIND), Experiencing(memory, memory.evidence.runs)
+    if not (gone := elements(experience.start) - elements(experience.graph)):
+        return {}
+    files: dict[str, bytes | None] = {graph_file(part.name): write_graph(experience.graph)}
+    for path, data in part.under(evidence_folder(part.name), ".jsonl").items():
+        batch = read_batch(data, path)
+        if not gone.isdisjoint((*batch.added, *batch.removed)):
+            files |= _replaced(
+                path, batch._replace(added=(*{*batch.added} - gone,), removed=(*{*batch.removed} - gone,))
+            )
+    return files
+
+
+def _replaced(path: str, batch: Batch) -> dict[str, bytes | None]:
+    data = write_batch(batch)
+    return {path: None, f"{path.rpartition('/')[0]}/{batch_name(data)}": data}
 
 
 def _without(memory: Snapshot, run_id: str) -> dict[str, bytes | None]:
@@ -96,7 +119,5 @@ def _without(memory: Snapshot, run_id: str) -> dict[str, bytes | None]:
                 repairs=tuple(repair for repair in batch.repairs if run_id not in repair[:2]),
                 signals=tuple(signal for signal in batch.signals if signal.run != run_id),
             )
-            if rest != batch:
-                data = write_batch(rest)
-                files |= {path: None, f"{path.rpartition('/')[0]}/{batch_name(data)}": data}
+            files |= _replaced(path, rest) if rest != batch else {}
     return files

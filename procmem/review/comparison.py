@@ -7,11 +7,13 @@ from pathlib import Path
 
 from procmem.errors import ProcmemError
 from procmem.graph.reader import read_graph
+from procmem.recall.graphs import graphs_from
 from procmem.review.promotions import beliefs, moves
 from procmem.review.report import Report
 from procmem.store import history
+from procmem.store.fragments import FragmentFiles, read_entries
 from procmem.store.git import Git
-from procmem.store.project import PARTS, Project
+from procmem.store.project import PARTS, Project, fragments_folder, part_name
 from procmem.store.snapshot import Snapshot
 from procmem.store.validation import read_graph_file
 
@@ -56,7 +58,24 @@ def _between_revisions(project: Project, sides: Sequence[str], only: str | None)
         new = Snapshot.of_commit(git, trees[1], name) if len(trees) == 2 else Snapshot.of_work_tree(project, name)
         if old.files != new.files:
             reports += reports_between(old, new)
+        reports += _recalled(project, name, trees)
     return reports
+
+
+def _recalled(project: Project, name: str, trees: list[str | None]) -> list[Report]:
+    """What committed fragments change in the tree and the entities."""
+    git = Git(project.root)
+    sides = [git.blobs(git.blob_ids(tree, [fragments_folder(name)])) if tree else {} for tree in trees]
+    if len(sides) == 1:
+        sides.append(
+            {f"{fragments_folder(name)}/{p.name}": p.read_bytes() for p in FragmentFiles(project, name).committed()}
+        )
+    if sides[0] == sides[1]:
+        return []
+    old, new = (
+        graphs_from(e for file, data in sorted(side.items()) for e in read_entries(data, file)) for side in sides
+    )
+    return [Report.of(part_name(name, kind), old[kind], new[kind]) for kind in new]
 
 
 def reports_between(old: Snapshot, new: Snapshot) -> list[Report]:

@@ -63,3 +63,9 @@ def manner_of(step: Step) -> tuple[str, ...]:
     return tuple(name for name, signs in _MANNERS.items() if any(sign in line for sign in signs)) + (
         ("then-more",) * bool(re.search(r"\n[A-Z]{3,9}\s+\S", command[-300:]))
     )
+
+
+def mentioned_in(text: str) -> list[str]:
+    """The paths in a text, and then its other words: `Dockerfile` and `src/` are paths only to those who know."""
+    words = (word.removeprefix("./").rstrip("./") for word in re.findall(r"[\w./-]{2,200}", text[:_MAX_TEXT]))
+    return list(dict.fromkeys([*paths_in(text), *words]))[: 8 * _MOST]

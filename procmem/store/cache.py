@@ -54,6 +54,10 @@ class Cache:
         value, tables = json.loads(data[_CHECKSUM:base])
         return value | {name: Shelf(data, base, starts) for name, starts in tables.items()} if tables else value
 
+    def clear(self) -> None:
+        for path in (self._project.local / "cache" / self._kind).glob("*"):
+            path.unlink()
+
     def put(self, key: str, value: object, tables: Mapping[str, Mapping[str, object]] | None = None) -> None:
         lines, starts = bytearray(), dict[str, dict[str, int]]()
         for name, table in (tables or {}).items():
@@ -66,7 +70,8 @@ class Cache:
         with suppress(OSError):
             path = self._project.local_path("cache", self._kind, key)
             write_atomically(path, _checksum(data) + data)
-            entries = list(path.parent.iterdir())
+            # Counting a large cache at every write would take longer than the write.
+            entries = list(path.parent.iterdir()) if self._capacity < 1000 or key.startswith("00") else []
             if len(entries) > self._capacity:
                 for old in sorted(entries, key=lambda entry: entry.stat().st_mtime)[: len(entries) // 2]:
                     old.unlink()

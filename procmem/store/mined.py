@@ -89,6 +89,7 @@ def _mine(database: sqlite3.Connection, git: Git, span: str, key: str, tip: str)
     ids: dict[str, int] = dict(database.execute("SELECT path, file FROM paths"))
     (first,) = database.execute("SELECT coalesce(max(n), 0) FROM commits").fetchone()
     (last_file,) = database.execute("SELECT coalesce(max(file), 0) FROM files").fetchone()
+    called: dict[int, str] = dict(database.execute("SELECT file, path FROM files"))
     touched: dict[int, tuple[str, int]] = {}
 
     @cache
@@ -106,9 +107,10 @@ def _mine(database: sqlite3.Connection, git: Git, span: str, key: str, tip: str)
                 # A file keeps its number, and so its past, through a rename.
                 if letter == "R" and before in ids:
                     ids[path] = ids[before]
-                elif path not in ids or (letter == "A" and touched.get(ids[path], (path,))[0] != path):
+                elif path not in ids or (letter == "A" and called[ids[path]] != path):
                     ids[path] = last_file = last_file + 1
-                touched[ids[path]] = (path if letter == "R" else touched.get(ids[path], (path,))[0], n)
+                called[ids[path]] = path if letter == "R" else called.get(ids[path], path)
+                touched[ids[path]] = (called[ids[path]], n)
             subject, _, body = commit.message.strip().partition("\n")
             kind = next((name for name, pattern in _KINDS if pattern.search(commit.message[:2000])), "")
             is_bot = bool(_BOT.search(f"{commit.author} {commit.email}"))

@@ -62,9 +62,22 @@ class Project(NamedTuple):
         self.keep_out_of_git()
         return self.local.joinpath(*parts)
 
+    @property
+    def _worktree(self) -> str:
+        """Each has indexes of its own, since each has its own HEAD."""
+        return self.git_dir.name.lstrip(".") if self.git_dir else "none"
+
     def history_index(self) -> Path:
-        """Each worktree has its own, since each has its own HEAD."""
-        return self.local / "cache" / "history" / f"{self.git_dir.name if self.git_dir else ''}.sqlite".lstrip(".")
+        return self.local / "cache" / "history" / f"{self._worktree}.sqlite"
+
+    def recall_index(self, name: str, version: int) -> Path:
+        return self.local / "cache" / "recall" / f"{name}@{self._worktree}.{version}.sqlite"
+
+    def fragment_log(self, name: str) -> Path:
+        return self.local / "recall" / name / "fragments.jsonl"
+
+    def has_fragments(self, name: str) -> bool:
+        return self.fragment_log(name).exists() or (self.root / fragments_folder(name)).exists()
 
     def memory_path(self, path: str) -> Path:
         """A memory file in the work tree, provided that no link leads out of the memory folder."""
@@ -85,7 +98,12 @@ class Project(NamedTuple):
     def graph_names(self) -> list[str]:
         """The graphs that have a file or recorded runs."""
         files = (path.stem for path in (self.root / FOLDER).glob("*.json"))
-        return sorted(filter(_is_name, {*files, *(path.name for path in (self.local / "runs").glob("*"))}))
+        return sorted(
+            filter(
+                _is_name,
+                {*files, *(path.name for kept in ("runs", "recall") for path in (self.local / kept).glob("*"))},
+            )
+        )
 
     def choose_graph(self, name: str | None, settings: Settings) -> str:
         if name := name or settings.graph:
@@ -109,6 +127,10 @@ def graph_file(name: str) -> str:
 
 def evidence_folder(name: str) -> str:
     return f"{FOLDER}/{name}/evidence"
+
+
+def fragments_folder(name: str) -> str:
+    return f"{FOLDER}/{name}/recall"
 
 
 def rejected_folder(name: str) -> str:

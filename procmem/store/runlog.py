@@ -50,8 +50,14 @@ class RunLog:
     def ids(self) -> list[str]:
         return sorted(path.stem for path in self._folder.glob("run-*.jsonl"))
 
+    def mark(self) -> str:
+        """Changes when a run is added or removed."""
+        return str(self._folder.stat().st_mtime_ns) if self._folder.exists() else ""
+
     def add(self, run: Run) -> bool:
         """Keep a whole run, and say whether it was new. A known one may bring a new outcome."""
+        if self._path(run.id).with_suffix(".forgotten").exists():
+            return False
         known = self._read(run.id)[0] if self._path(run.id).exists() else None
         if known is None:
             self._create(run, {})
@@ -84,6 +90,9 @@ class RunLog:
         return [*map(signal_from_json, events(self._folder / "signals.jsonl"))]
 
     def remove(self, run_id: str) -> None:
+        """It leaves a tombstone, so that importing it again does not bring it back."""
+        self.project.keep_out_of_git()
+        write_atomically(self._path(run_id).with_suffix(".forgotten"), b"")
         self._path(run_id).unlink(missing_ok=True)
 
     @cached_property

@@ -28,6 +28,7 @@ class Settings(NamedTuple):
     spend_dollars: float | None = None
     spend_tokens: int | None = None
     agent_test_command: str = ""
+    recall_commit: bool = False
     hooks_in_place: bool = False
 
 
@@ -55,6 +56,6 @@ def parse_settings(data: bytes, file: str) -> Settings:
     if table:
         schema.require("settings", table, file)
     fields: dict[str, Any] = {name: value for name, value in table.items() if name in Settings._fields}
-    for section in ("guide", "refine", "gate", "spend", "agent", "hooks"):
+    for section in ("guide", "refine", "gate", "spend", "agent", "hooks", "recall"):
         fields |= {f"{section}_{name}": value for name, value in table.get(section, {}).items()}
     return Settings(**fields)

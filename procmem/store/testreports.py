@@ -1,5 +1,6 @@
 """Reads JUnit XML, and names the code that tests ran on."""
 
+import os
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -33,7 +34,15 @@ def read_junit(path: Path) -> tuple[set[str], set[str]]:
 
 
 def code_version(project: Project) -> str:
-    """A hash of the tracked files as they stand, memory aside: a refinement between two test runs changes no code."""
-    git, code = Git(project.root), ("--", ".", f":(exclude){FOLDER}")
-    states = (git.attempt(*command, *code).stdout for command in (("ls-files", "--stage"), ("diff", "--no-ext-diff")))
-    return content_hash(b"".join(states), 12)
+    """A hash of the files as they stand, staged or not. Memory and test reports are no code."""
+    git, code = Git(project.root), ("-z", "--", ".", f":(exclude){FOLDER}", ":(exclude)*.xml")
+
+    def listed(*which: str) -> list[str]:
+        return [entry for entry in os.fsdecode(git.attempt("ls-files", *which, *code).stdout).split("\0") if entry]
+
+    blobs = {entry.partition("\t")[2]: entry.split()[1] for entry in listed("--stage")}
+    changed = [path for path in listed("--modified", "--others", "--exclude-standard") if "\n" not in path]
+    there = [path for path in changed if (project.root / path).is_file()]
+    ids = git.attempt("hash-object", "--stdin-paths", stdin=os.fsencode("\n".join(there))).stdout.decode().split()
+    unchanged = {path: blobs[path] for path in blobs.keys() - set(changed)}
+    return content_hash(unchanged | dict(zip(there, ids, strict=False)), 12)

@@ -10,6 +10,7 @@ from procmem.graph.findings import Finding
 from procmem.graph.markers import first_marker_line
 from procmem.graph.reader import MAX_BYTES
 from procmem.graph.variants import read_variant
+from procmem.store.fragments import read_entries
 from procmem.store.project import FOLDER, Project
 from procmem.store.settings import parse_settings
 
@@ -52,7 +53,9 @@ def check_file(path: Path) -> list[Finding]:
         findings.append(Finding(1, "altered", "evidence has been changed since it was written", "restore it from git"))
     reader = {".toml": parse_settings, ".jsonl": read_batch, ".json": read_variant}.get(path.suffix)
     try:
-        if reader:
+        if path.parent.name == "recall":
+            list(read_entries(data, path.name))
+        elif reader:
             reader(data, path.name)
     except ProcmemError as error:
         findings.append(_as_finding(str(error).removeprefix(path.name)))

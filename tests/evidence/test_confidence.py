@@ -114,13 +114,15 @@ def test_a_merge_and_a_revert_are_noticed_from_git(repo):
     assert outcome(repo) == "success"
     repo.git("revert", "--no-edit", "work~1")
     assert outcome(repo) == "failure"
+    repo.git("revert", "--no-edit", "HEAD~1")
+    assert outcome(repo) == "success"
 
 
 def test_forget_removes_a_run_and_what_rested_only_on_it_for_good(repo):
     odd = run("odd", "a", "secretive", {"action": "Edit", "args": {"file_path": "src/odd.py"}}, "b")
     repo.learn([odd, run("r", "a", "b")])
     assert "history still holds" in repo.procmem("forget", "odd").stderr
-    assert repo.git("grep", "-l", "-E", "secretive|odd.py", "--", ":!*/evidence/*", check=False) == ""
+    assert repo.git("grep", "-l", "-E", "odd.py", check=False) == ""
     assert repo.git("grep", "-l", '"action":"secretive"', check=False) == "" and len(repo.json("runs")["runs"]) == 1
     repo.learn([odd])
     assert sorted(repo.edges()) == ["START>a", "a>b", "b>END"] and repo.git("status", "--short") == ""

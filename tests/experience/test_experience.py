@@ -150,7 +150,7 @@ def test_a_set_up_is_suggested_by_similar_tasks_or_else_overall_and_cost_counts(
         "prove the theorem": (False, True),
         "solve the equation": (False, True),
     }
-    secret = {"prompt": "long " * 40, "url": "https://internal.example"}
+    secret = {"prompt": "long " * 40, "url": "https://internal.example", "cmd": ["--password", "internal"]}
     runs = [
         run(f"{task}{n}{cost}", "a", task=task, task_id=f"{task}{n}", success=won, config=config | secret, cost=cost)
         for task, wins in tasks.items()
@@ -159,6 +159,29 @@ def test_a_set_up_is_suggested_by_similar_tasks_or_else_overall_and_cost_counts(
     ]
     repo.learn(runs)
     found = [memory.configure(task) for task in ("translate this", "bake bread")]
-    assert [(one["config"], one["basis"]) for one in found] == [(small, "similar tasks"), (big, "overall")]
-    assert repo.json("configure", "bake bread", "--cost-weight", 0.9)["config"] == small
+    assert [(one["config"]["model"], one["basis"]) for one in found] == [("small", "similar tasks"), ("big", "overall")]
+    assert repo.json("configure", "bake bread", "--cost-weight", 0.9)["config"]["model"] == "small"
     assert "$1.000" in repo.procmem("configure", "bake").stdout and b"internal" not in repo.all_objects()
+
+
+def test_a_new_file_under_a_renamed_ones_old_name_is_another_file(project):
+    project.procmem("history", "learn")
+    change(project, "Start afresh", "old.py")
+    assert names(project.json("history", "log", "old.py")["events"]) == ["Start afresh"]
+
+
+def test_two_branches_experience_and_notes_merge(project):
+    project.learn([run("first", "a")])
+    project.git("branch", "side")
+    for branch, day in (("side", "2026-02-01"), ("main", "2026-03-01")):
+        project.git("switch", branch)
+        project.learn([fixing(branch, task_id="one", time=day)])
+        project.procmem("note", f"Said on {branch}", "--on", "src/parse.py")
+    project.git("merge", "side")
+    assert len(project.json("history", "why", "src/parse.py")["notes"]) == 2
+
+
+def test_a_note_is_advised_where_a_bare_word_names_its_file(project):
+    change(project, "Add", "Dockerfile")
+    project.procmem("note", "Pinned on purpose", "--on", "Dockerfile")
+    assert "Pinned" in project.guide(task="Update the Dockerfile.")["text"]

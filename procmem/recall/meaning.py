@@ -1,0 +1,31 @@
+"""Likeness by meaning: the fragments' vectors, which the index keeps."""
+
+import sqlite3
+from collections.abc import Callable
+
+import numpy as np
+
+from procmem.models.embeddings import Embedder
+
+_NEAREST, _BATCH = 60, 512
+
+
+def by_meaning(database: sqlite3.Connection, embedder: Embedder) -> Callable[[str], dict[int, float]]:
+    """Embeds the fragments that are new since the last time."""
+    new = "SELECT n, speaker, text FROM fragments WHERE n > (SELECT coalesce(max(n), 0) FROM vectors WHERE model = ?)"
+    while batch := database.execute(f"{new} ORDER BY n LIMIT {_BATCH}", [embedder.name]).fetchall():
+        vectors = embedder.fresh([f"{speaker}: {text[:2000]}" for _, speaker, text in batch])
+        rows = [(embedder.name, row[0], vector.tobytes()) for row, vector in zip(batch, vectors, strict=True)]
+        database.executemany("INSERT INTO vectors VALUES (?, ?, ?)", rows)
+        database.commit()
+    stored = database.execute("SELECT n, vector FROM vectors WHERE model = ?", [embedder.name]).fetchall()
+
+    def nearest(text: str) -> dict[int, float]:
+        matrix = np.frombuffer(b"".join(vector for _, vector in stored), np.float32).reshape(len(stored), -1)
+        cosines = matrix @ embedder.vectors([text])[0]
+        order = np.argsort(-cosines, kind="stable")[:_NEAREST]
+        # Every text is somewhat like every other, so only what stands out counts.
+        floor = cosines[order[-1]] if len(stored) > _NEAREST else 0.15
+        return {stored[n][0]: float(cosines[n] - floor) for n in order if cosines[n] > floor}
+
+    return nearest

@@ -1,0 +1,144 @@
+"""The way in to recall: remember, recall and forget."""
+
+import logging
+import math
+import os
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+
+from procmem.errors import ProcmemError
+from procmem.graph.model import with_skeleton
+from procmem.jsontext import content_hash
+from procmem.models.calls import now
+from procmem.models.client import Model
+from procmem.recall import modelling
+from procmem.recall.index import opened
+from procmem.recall.periods import DAY, seconds
+from procmem.recall.search import Recalled, Search
+from procmem.runs.fragments import MAX_TEXT, Fragment
+from procmem.runs.readers.fields import BadRecord, first, lower_keys, moment, text
+from procmem.runs.redaction import Redactor
+from procmem.store.cache import Cache
+from procmem.store.destination import Destination, Files, locked
+from procmem.store.fragments import FragmentFiles, committed_file
+from procmem.store.project import Project
+from procmem.store.settings import Settings
+
+# A recall reinforces only its best results, or all that it ever listed would stay fresh.
+_REINFORCED = 3
+
+
+def as_fragments(placed: Iterable[tuple[str, object]]) -> Iterator[Fragment]:
+    """Each message, a text or an object, stands after its place. One with no time keeps an empty one here."""
+    for place, message in placed:
+        redactor, fields = Redactor(), {"text": message} if isinstance(message, str) else lower_keys(message)
+        try:
+            said, speaker = (
+                redactor.text(text(first(fields, *names))).strip()
+                for names in (("text", "content"), ("speaker", "role"))
+            )
+            if not said or len(said) > MAX_TEXT:
+                raise BadRecord(f"its `text` must have from 1 to {MAX_TEXT:,} characters; correct it, or split it")
+            stated = moment(re.sub(r"(?i)\bon\b", "", text(first(fields, "time", "timestamp"))))
+        except BadRecord as error:
+            raise ProcmemError(f"{place}: {error}. Nothing was remembered.") from None
+        yield Fragment(text(fields.get("id")) or content_hash([stated, speaker, said], 10), stated, speaker, said)
+
+
+class Recall:
+    def __init__(self, project: Project, name: str, settings: Settings) -> None:
+        self._project, self._name, self._settings = project, name, settings
+        self._files = FragmentFiles(project, name)
+
+    def remember(self, fragments: Iterable[Fragment], model: str | None = None) -> list[Fragment]:
+        """Gives those that were new. They are kept before any model is asked."""
+        given = list(dict.fromkeys(fragments))
+        with opened(self._project, self._name, with_runs=False) as database:
+            new = [one._replace(time=one.time or now()) for one in given if not _is_known(database, one)]
+        if new:
+            with locked(self._project):
+                entries = [fragment._asdict() for fragment in new]
+                if self._settings.recall_commit:
+                    self._commit(committed_file(self._name, entries), f"Remember {len(new)} more in {self._name}\n")
+                else:
+                    self._files.append(entries)
+        with opened(self._project, self._name, with_runs=False) as database:
+            if model:
+                try:
+                    modelling.enrich(database, self._model(model), Cache(self._project, "recall-replies", 100_000))
+                except ProcmemError as error:
+                    logging.getLogger("procmem").warning(
+                        "The messages are kept, and rules stand in for the model. %s", error
+                    )
+        return new
+
+    def _model(self, name: str) -> Model:
+        return Model(name, "recall", self._project, self._name, self._settings)
+
+    def _commit(self, files: Files, message: str) -> str | None:
+        destination = Destination(self._project, self._name)
+        return destination.land(with_skeleton(destination.base.graph), files, message)
+
+    def recall(self, query: str, count: int, as_of: object = None) -> list[Recalled]:
+        try:
+            # A day without a time of day is meant whole.
+            until = seconds(moment(str(as_of))) + (DAY - 1) * (":" not in str(as_of)) if as_of else math.inf
+        except BadRecord as error:
+            raise ProcmemError(f"{error}.") from None
+        with opened(self._project, self._name) as database:
+            search = Search(database, until)
+            try:
+                found = self._with_models(search).find(query, count)
+            except ProcmemError as error:
+                logging.getLogger("procmem").warning("Recall goes by words alone. %s", error)
+                found = search.find(query, count)
+        if used := [{"used": row.key, "time": now()} for row, _ in found[:_REINFORCED] if row and not as_of]:
+            self._files.note_use(used)
+        return [result for _, result in found]
+
+    def _with_models(self, search: Search) -> Search:
+        if embedding := os.environ.get("PROCMEM_EMBED_MODEL"):
+            from procmem.models.embeddings import Embedder
+            from procmem.recall.meaning import by_meaning
+
+            embedder = Embedder(embedding, self._project, self._name, self._settings)
+            search = search._replace(by_meaning=by_meaning(search.database, embedder))
+        if os.environ.get("PROCMEM_RERANK"):
+            from procmem.models.embeddings import rerank
+
+            search = search._replace(rerank=rerank)
+        return search
+
+    def answer(self, model: str, query: str, results: list[Recalled]) -> tuple[str, list[str]]:
+        return (
+            modelling.answer(self._model(model), query, results) if results else ("Nothing is remembered of that.", [])
+        )
+
+    def forget(self, id_: str) -> tuple[int, str | None]:
+        """How many fragments had this id, and the commit if any of them was committed."""
+        with opened(self._project, self._name) as database:
+            keys = {key for (key,) in database.execute("SELECT key FROM fragments WHERE id = ?", [id_])}
+        if not keys:
+            return 0, None
+        with locked(self._project):
+            changes = self._files.erase(keys)
+            self._files.note_use({"forgotten": key} for key in sorted(keys))
+            drop_derived(self._project, self._name)
+            return len(keys), self._commit(changes, f"Forget a fragment of {self._name}\n") if changes else None
+
+
+def drop_derived(project: Project, name: str) -> None:
+    """The indexes and a model's summaries may quote what is to be forgotten."""
+    for index in project.recall_index(name, 0).parent.glob(f"{name}@*"):
+        index.unlink()
+    Cache(project, "recall-replies", 0).clear()
+
+
+def _is_known(database: sqlite3.Connection, fragment: Fragment) -> bool:
+    if fragment.time:
+        query = "SELECT 1 FROM fragments WHERE key = ?1 UNION SELECT 1 FROM forgotten WHERE key = ?1"
+        return bool(database.execute(query, [fragment.key]).fetchone())
+    return bool(
+        database.execute("SELECT 1 FROM fragments WHERE id = ? AND text = ?", (fragment.id, fragment.text)).fetchone()
+    )
