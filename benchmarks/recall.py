@@ -16,7 +16,7 @@ from contextlib import closing
 from datasets import DATA, scratch_repo
 
 import procmem
-from procmem.models.embeddings import Embedder, rerank
+from procmem.models.embeddings import Embedder
 from procmem.recall.index import opened
 from procmem.recall.meaning import by_meaning
 from procmem.recall.search import Search
@@ -77,8 +77,6 @@ def quality(options):
                         own[n - 1]["id"] for n in near(q)
                     ]
                     methods["procmem, embeddings"] = sources(search._replace(by_meaning=nearest))
-                    if options.rerank:
-                        methods["  and the reranker"] = sources(search._replace(by_meaning=nearest, rerank=rerank))
                 for question, evidence, category in questions:
                     for method, find in methods.items():
                         first = list(dict.fromkeys(find(question)))[:10]
@@ -126,7 +124,6 @@ if __name__ == "__main__":
     for flag, about in {
         "tune": "the first two conversations",
         "embed": "also with the local model",
-        "rerank": "and its reranker",
         "scale": "time it instead",
     }.items():
         parser.add_argument(f"--{flag}", action="store_true", help=about)

@@ -123,7 +123,7 @@ def shop(repo):
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    """An OpenAI-style server on loopback. A reply is a text, a vector, a (status, message), or a function for one."""
+    """An OpenAI-style server on loopback. A reply is a text, a vector, a body, a (status, text) or a function."""
 
     name = "openai/scripted"
     daemon_threads = True
@@ -149,6 +149,8 @@ class _Handler(BaseHTTPRequestHandler):
         reply = reply() if callable(reply) else reply
         if isinstance(reply, tuple):
             status, body = reply[0], {"error": {"message": reply[1]}}
+        elif isinstance(reply, dict):
+            status, body = 200, reply
         elif isinstance(reply, list):
             data = [{"index": n, "embedding": reply} for n, _ in enumerate(server.requests[-1]["input"])]
             status, body = 200, {"data": data, "model": "scripted", "usage": {"prompt_tokens": 9, "total_tokens": 9}}

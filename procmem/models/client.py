@@ -77,6 +77,14 @@ class Model:
         """A vector for each text."""
         return self._call("embedding", {"input": [*map(redact, texts)]}, lambda r: [e["embedding"] for e in r.data], "")
 
+    def rerank(self, query: str, texts: Sequence[str]) -> list[float]:
+        """How well each text answers the query."""
+        request = {"query": redact(query), "documents": [*map(redact, texts)]}
+        scores = self._call(
+            "rerank", request, lambda r: {e["index"]: float(e["relevance_score"]) for e in r.results}, ""
+        )
+        return [scores.get(n, 0.0) for n in range(len(texts))]
+
     def _call(self, kind: str, request: dict[str, Any], read: Callable[[Any], Any], run: str) -> Any:
         self._spending.require_room()
         litellm = _litellm()

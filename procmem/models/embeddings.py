@@ -15,7 +15,6 @@ from procmem.store.settings import Settings
 
 LOCAL = "local"
 _LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
-_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # As many tokens as the local model was trained on.
 _MAX_TOKENS = 256
 _BATCH = 32
@@ -24,7 +23,7 @@ Vectors = np.typing.NDArray[np.float32]
 
 
 @cache
-def _local_model(name: str) -> tuple[Any, Any]:
+def _local_model() -> tuple[Any, Any]:
     try:
         import onnxruntime  # type: ignore[import-untyped]
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -34,36 +33,23 @@ def _local_model(name: str) -> tuple[Any, Any]:
     try:
         # Once the files are here, the hub is not asked again.
         words, weights = (
-            str(try_to_load_from_cache(name, file) or hf_hub_download(name, file))
+            str(try_to_load_from_cache(_LOCAL_MODEL, file) or hf_hub_download(_LOCAL_MODEL, file))
             for file in ("tokenizer.json", "onnx/model.onnx")
         )
     except Exception as error:  # The hub's errors have no one base class.
-        raise ProcmemError(f"{name} could not be fetched from huggingface.co: {error}") from None
+        raise ProcmemError(f"{_LOCAL_MODEL} could not be fetched from huggingface.co: {error}") from None
     tokenizer = Tokenizer.from_file(words)
     tokenizer.enable_truncation(_MAX_TOKENS)
     tokenizer.enable_padding()
     return tokenizer, onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
 
 
-def _run_locally(name: str, inputs: Sequence[object]) -> tuple[Any, Any]:
-    """The model's output, and which of its tokens are not padding."""
-    tokenizer, session = _local_model(name)
-    encoded = tokenizer.encode_batch(list(inputs))
-    ids, mask, types = (
-        np.array([getattr(one, part) for one in encoded]) for part in ("ids", "attention_mask", "type_ids")
-    )
-    return session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": types})[0], mask
-
-
 def _embed_locally(texts: Sequence[str]) -> Any:
-    tokens, mask = _run_locally(_LOCAL_MODEL, texts)
+    tokenizer, session = _local_model()
+    encoded = tokenizer.encode_batch(list(texts))
+    ids, mask = (np.array([getattr(one, name) for one in encoded]) for name in ("ids", "attention_mask"))
+    tokens = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
     return (tokens * mask[:, :, None]).sum(axis=1)
-
-
-def rerank(query: str, texts: Sequence[str]) -> list[float]:
-    """How well each text answers the query, from 0 to 1, by a local cross-encoder."""
-    logits = np.array([_run_locally(_RERANKER, [(query, text)])[0].item() for text in texts])
-    return [float(share) for share in 1 / (1 + np.exp(-logits / 4))]
 
 
 class Embedder:

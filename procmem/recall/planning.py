@@ -27,6 +27,11 @@ class SubQuery(NamedTuple):
     # "short" asks for fragments, "long" for summaries, and "mixed" for both.
     scope: str
 
+    def without_speakers(self) -> str:
+        """To an embedding model, a name is the most telling word, and all that its bearer said looks alike."""
+        names = "|".join(re.escape(word) for name in self.speakers for word in name.split())
+        return re.sub(rf"(?i)\b(?:{names})(?:'s)?\b", "", self.text) if names else self.text
+
 
 def plan(query: str, speakers: Collection[str], now: float) -> list[SubQuery]:
     planned = []

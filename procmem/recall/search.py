@@ -22,12 +22,12 @@ _TAU_DAYS, _ETA = 365, 0.5
 # What makes up similarity. Chosen on the benchmark's two tuning conversations.
 WEIGHTS = {
     "words": 1.0,
-    "meaning": 1.0,
-    "neighbours": 1.0,
+    "meaning": 0.7,
+    "neighbours": 1.2,
     "tree": 0.2,
     "entities": 0.1,
     "follow-up": 0.1,
-    "speaker": 0.5,
+    "speaker": 0.65,
 }
 _NEIGHBOURS = {1: 0.5, 2: 0.25, -1: 0.25, -2: 0.1}
 # These bound a query's work in a store of any size.
@@ -153,7 +153,7 @@ class Search(NamedTuple):
             )
             words = dict(within) | self._by_words(sub.words, (first, last)) | words
         parts: dict[str, Mapping[int, float]] = {"words": _scaled(words)}
-        parts["meaning"] = _scaled(self.by_meaning(sub.text)) if self.by_meaning else {}
+        parts["meaning"] = _scaled(self.by_meaning(sub.without_speakers())) if self.by_meaning else {}
         parts["entities"] = {} if "entities" in self.without else self._by_entities(sub)
         direct = {
             n: sum(WEIGHTS[name] * parts[name].get(n, 0) for name in ("words", "meaning"))
@@ -187,10 +187,12 @@ class Search(NamedTuple):
         for n, row in rows.items():
             sums[n] *= 1 - WEIGHTS["speaker"] * bool(sub.speakers and entities.normal(row.speaker) not in sub.speakers)
         similarity = _scaled(sums)
-        if self.rerank:
+        if self.rerank and similarity:
             top = sorted(similarity, key=lambda n: -similarity[n])[: 3 * count]
             verdicts = self.rerank(sub.text, [f"{rows[n].speaker}: {rows[n].text}" for n in top])
-            similarity = _scaled(similarity | {n: similarity[n] + v for n, v in zip(top, verdicts, strict=True)})
+            similarity = _scaled(
+                similarity | {n: similarity[n] + max(v, 0) for n, v in zip(top, verdicts, strict=True)}
+            )
         scored = []
         for n, row in rows.items():
             own = {

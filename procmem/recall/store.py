@@ -104,10 +104,8 @@ class Recall:
 
             embedder = Embedder(embedding, self._project, self._name, self._settings)
             search = search._replace(by_meaning=by_meaning(search.database, embedder))
-        if os.environ.get("PROCMEM_RERANK"):
-            from procmem.models.embeddings import rerank
-
-            search = search._replace(rerank=rerank)
+        if reranker := os.environ.get("PROCMEM_RERANK_MODEL"):
+            search = search._replace(rerank=self._model(reranker).rerank)
         return search
 
     def answer(self, model: str, query: str, results: list[Recalled]) -> tuple[str, list[str]]:
