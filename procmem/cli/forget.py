@@ -4,6 +4,8 @@ import click
 
 from procmem.cli import options
 from procmem.cli.output import note, say
+from procmem.errors import ProcmemError
+from procmem.runs.record import is_run_id
 
 
 @click.command("forget")
@@ -15,10 +17,12 @@ def command(what: str, graph: str | None) -> None:
     from procmem.refine.personal import forget
 
     here = options.here(graph)
-    count, commit = Recall(*here).forget(what)
-    if not count:
+    was_a_message, commit = Recall(*here).forget(what)
+    if not was_a_message:
+        if is_run_id(run := what.partition(":")[0]) and run != what:
+            raise ProcmemError(f"{what} is part of a run, and goes only with it: `procmem forget {run}`.")
         what = options.run_id(here, what)
         commit = forget(here.project, here.name, what)
-    say(f"Forgot {f'{count} messages called ' * (count > 1)}{what}" + (f" in {commit[:10]}." if commit else "."))
+    say(f"Forgot {what}" + (f" in {commit[:10]}." if commit else "."))
     if commit:
         note("Git history still holds it, as may other branches and clones. Only rewriting history removes that.")

@@ -37,8 +37,11 @@ def command(
     if as_json:
         say_json({"graph": here.name, "new": new, "known": len(fragments) - new})
     else:
-        say(f"Remembered {new} of {len(fragments)}" + ("; the rest were known." if new < len(fragments) else "."))
-        kept = "committed" if here.settings.recall_commit else "kept in this clone only"
+        say(
+            f"Remembered {new} of {len(fragments)}"
+            + ("; the rest were known, or forgotten." if new < len(fragments) else ".")
+        )
+        kept = "committed" if here.settings.recall_commit and here.project.git_dir else "kept in this clone only"
         note(f"They are {kept}. Next: `procmem recall QUERY`.")
 
 

@@ -4,6 +4,7 @@ import time
 
 from procmem.evidence import cues
 from procmem.evidence.injection import reads_like_an_order
+from procmem.evidence.situation import START
 from procmem.jsontext import compact
 from procmem.models import tokens
 from procmem.recall.index import opened
@@ -38,7 +39,9 @@ class Reminder:
             attached = search.rows(
                 n for (n,) in database.execute("SELECT n FROM attached WHERE action = ? LIMIT 20", [last])
             )
-        proven = sorted(attached.values(), key=lambda row: (-len(words & set(telling(row.text))), -row.time))[:1]
+            ranked = sorted(attached.values(), key=lambda row: (-len(words & set(telling(row.text))), -row.time))
+            # Every run starts at the same place, so there only the task can call for a fact.
+            proven = [row for row in ranked[:1] if last != START and self._still_holds(search, row)]
         self._offered = [row for row in dict.fromkeys([*proven, *self._asked[1]]) if not reads_like_an_order(row.text)][
             :_FACTS
         ]
@@ -47,6 +50,11 @@ class Reminder:
             f"{compact(tokens.shortened(row.text, _FACT_TOKENS))}"
             for row in self._offered
         ]
+
+    @staticmethod
+    def _still_holds(search: Search, row: Row) -> bool:
+        found = search.find(" ".join(row.text.split()[:-1][:20]), 5)
+        return not any(other == row and "replaced" in result.parts for other, result in found)
 
     def see(self, step: Step, last: str) -> None:
         """A fact was of use if a step that worked took an argument from it, which the user had not just given."""

@@ -55,7 +55,7 @@ def _catch_up(database: sqlite3.Connection, project: Project, name: str, with_ru
     news: list[Json] = []
     for called, path in paths.items():
         status, is_local = path.stat(), path in (files.log, files.uses)
-        # The log only grows, unless it was replaced; and a committed file never changes.
+        # The log only grows, unless it was replaced; and a committed file changes only to forget.
         mark = str(status.st_ino) if is_local else ""
         done, old_mark = known.get(called, (0, mark))
         if old_mark != mark or status.st_size < done or (done and not is_local and status.st_size != done):
@@ -73,9 +73,10 @@ def _catch_up(database: sqlite3.Connection, project: Project, name: str, with_ru
         sorted(news, key=lambda entry: ("forgotten" not in entry, "used" in entry, entry.get("time", "")))
     ):
         return False
-    if with_runs and (mark := log.mark()) != known.get(_RUNS, (0, ""))[1]:
+    mark, labels = log.marks()
+    if with_runs and (labels, mark) != known.get(_RUNS, (0, "")):
         taken, ids = {run for (run,) in database.execute("SELECT name FROM sources WHERE name LIKE 'run-%'")}, log.ids()
-        if taken.difference(ids):
+        if taken.difference(ids) or (taken and labels != known[_RUNS][0]):
             return False
         for run_id in (run_id for run_id in ids if run_id not in taken):
             if run := log.get(run_id, if_over=True):
@@ -83,6 +84,6 @@ def _catch_up(database: sqlite3.Connection, project: Project, name: str, with_ru
                 database.execute("INSERT INTO sources VALUES (?, 0, '')", [run_id])
             else:
                 mark = "some are still open"
-        database.execute("REPLACE INTO sources VALUES (?, 0, ?)", (_RUNS, mark))
+        database.execute("REPLACE INTO sources VALUES (?, ?, ?)", (_RUNS, labels, mark))
     indexer.save()
     return True

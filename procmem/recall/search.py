@@ -205,7 +205,9 @@ class Search(NamedTuple):
                 scored.append((score, row, own))
         scored.sort(key=lambda entry: (-entry[0], -entry[1].time, entry[1].n))
         results: list[tuple[Row | None, Recalled]] = []
-        for score, row, own in (scored if sub.period else _latest_first(scored[:_RIVALS]) + scored[_RIVALS:])[:count]:
+        for score, row, own in (scored if sub.period else _latest_first(scored[:_RIVALS], sub) + scored[_RIVALS:])[
+            :count
+        ]:
             own |= {name: found[row.n] for name, found in evidence.items() if found.get(row.n)}
             parts = {name: round(value, 3) for name, value in own.items()}
             results.append(
@@ -255,13 +257,21 @@ def _scaled(scores: Mapping[int, float]) -> dict[int, float]:
     return {n: score / top for n, score in scores.items()}
 
 
-def _latest_first(scored: list[tuple[float, Row, dict[str, float]]]) -> list[tuple[float, Row, dict[str, float]]]:
+def _latest_first(
+    scored: list[tuple[float, Row, dict[str, float]]], sub: SubQuery
+) -> list[tuple[float, Row, dict[str, float]]]:
     """A later statement takes the place of one that it replaces: much the same words, or some and a word of change."""
     words = {row.n: set(telling(row.text)) for _, row, _ in scored}
+
+    asked = set(telling(" ".join(sub.words)))
 
     def replaces(new: Row, old: Row) -> bool:
         shared = len(words[old.n] & words[new.n])
         is_change = old.speaker == new.speaker and _CHANGE.search(new.text)
+        # What is said of Bob does not replace what was asked of Alice.
+        lacking = (words[old.n] - words[new.n]) & asked
+        if lacking and not (is_change and lacking.isdisjoint(telling(" ".join(old.text.split()[:1])))):
+            return False
         enough = (0.33 if is_change else 0.65) * min(len(words[old.n]), len(words[new.n]))
         return new.time > old.time and "?" not in new.text + old.text and shared >= max(enough, 1 if is_change else 2)
 

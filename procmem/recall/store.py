@@ -5,7 +5,8 @@ import math
 import os
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable
 
 from procmem.errors import ProcmemError
 from procmem.graph.model import with_skeleton
@@ -14,11 +15,11 @@ from procmem.models.calls import now
 from procmem.models.client import Model
 from procmem.recall import modelling
 from procmem.recall.index import opened
-from procmem.recall.periods import DAY, seconds
+from procmem.recall.periods import DAY, named_period, seconds
 from procmem.recall.search import Recalled, Search
 from procmem.runs.fragments import MAX_TEXT, Fragment
 from procmem.runs.readers.fields import BadRecord, first, lower_keys, moment, text
-from procmem.runs.redaction import Redactor
+from procmem.runs.redaction import REDACTED, Redactor, scrubbed
 from procmem.store.cache import Cache
 from procmem.store.destination import Destination, Files, locked
 from procmem.store.fragments import FragmentFiles, committed_file
@@ -29,21 +30,40 @@ from procmem.store.settings import Settings
 _REINFORCED = 3
 
 
-def as_fragments(placed: Iterable[tuple[str, object]]) -> Iterator[Fragment]:
-    """Each message, a text or an object, stands after its place. One with no time keeps an empty one here."""
+def as_fragments(placed: Iterable[tuple[str, object]]) -> list[Fragment]:
+    """Each message, a note's text or an object, stands after its place. An object with no time keeps an empty one."""
+    redactor, found = Redactor(), []
     for place, message in placed:
-        redactor, fields = Redactor(), {"text": message} if isinstance(message, str) else lower_keys(message)
+        fields = {"text": message, "time": now()} if isinstance(message, str) else lower_keys(message)
         try:
-            said, speaker = (
+            id_, said, speaker = (
                 redactor.text(text(first(fields, *names))).strip()
-                for names in (("text", "content"), ("speaker", "role"))
+                for names in (("id",), ("text", "content"), ("speaker", "role"))
             )
             if not said or len(said) > MAX_TEXT:
                 raise BadRecord(f"its `text` must have from 1 to {MAX_TEXT:,} characters; correct it, or split it")
             stated = moment(re.sub(r"(?i)\bon\b", "", text(first(fields, "time", "timestamp"))))
         except BadRecord as error:
             raise ProcmemError(f"{place}: {error}. Nothing was remembered.") from None
-        yield Fragment(text(fields.get("id")) or content_hash([stated, speaker, said], 10), stated, speaker, said)
+        # An id that looks like a secret must still tell its message from the others.
+        id_ = (
+            id_[:200]
+            if id_ and REDACTED not in id_
+            else content_hash([text(fields.get("id")), stated, speaker, said], 10)
+        )
+        found.append(Fragment(id_, stated, speaker[:200], said))
+    # A secret that only a late message gives away may stand bare in an early one.
+    return [one._replace(text=scrubbed(one.text, redactor.secrets)) for one in found] if redactor.secrets else found
+
+
+def _end_of(as_of: str) -> float:
+    """A day, or a period in words, is meant whole."""
+    if ":" not in as_of and (named := named_period(as_of, time.time())):
+        return named[0][1] - 1
+    try:
+        return seconds(moment(as_of)) + (DAY - 1) * (":" not in as_of)
+    except BadRecord as error:
+        raise ProcmemError(f"{str(error).replace('`time`', 'The time to ask as of')}.") from None
 
 
 class Recall:
@@ -59,7 +79,7 @@ class Recall:
         if new:
             with locked(self._project):
                 entries = [fragment._asdict() for fragment in new]
-                if self._settings.recall_commit:
+                if self._settings.recall_commit and self._project.git_dir:
                     self._commit(committed_file(self._name, entries), f"Remember {len(new)} more in {self._name}\n")
                 else:
                     self._files.append(entries)
@@ -81,11 +101,7 @@ class Recall:
         return destination.land(with_skeleton(destination.base.graph), files, message)
 
     def recall(self, query: str, count: int, as_of: object = None) -> list[Recalled]:
-        try:
-            # A day without a time of day is meant whole.
-            until = seconds(moment(str(as_of))) + (DAY - 1) * (":" not in str(as_of)) if as_of else math.inf
-        except BadRecord as error:
-            raise ProcmemError(f"{error}.") from None
+        until = _end_of(str(as_of)) if as_of else math.inf
         with opened(self._project, self._name) as database:
             search = Search(database, until)
             try:
@@ -113,17 +129,20 @@ class Recall:
             modelling.answer(self._model(model), query, results) if results else ("Nothing is remembered of that.", [])
         )
 
-    def forget(self, id_: str) -> tuple[int, str | None]:
-        """How many fragments had this id, and the commit if any of them was committed."""
-        with opened(self._project, self._name) as database:
-            keys = {key for (key,) in database.execute("SELECT key FROM fragments WHERE id = ?", [id_])}
-        if not keys:
-            return 0, None
+    def forget(self, name: str) -> tuple[bool, str | None]:
+        """Whether a fragment had this id or key, and the commit if it was committed."""
         with locked(self._project):
-            changes = self._files.erase(keys)
-            self._files.note_use({"forgotten": key} for key in sorted(keys))
+            found = sorted(self._files.called(name))
+            if found[1:]:
+                listed = "".join(f"\n  {one.key}  {one.time[:10]} {one.text[:60]!r}" for one in found[:20])
+                raise ProcmemError(f"{len(found)} messages have the id {name}. Name one by its key:{listed}")
+            if not found:
+                return False, None
+            changes = self._files.erasure(found[0].key)
+            commit = self._commit(changes, f"Forget a fragment of {self._name}\n") if changes else None
+            self._files.erase_locally(found[0].key)
             drop_derived(self._project, self._name)
-            return len(keys), self._commit(changes, f"Forget a fragment of {self._name}\n") if changes else None
+        return True, commit
 
 
 def drop_derived(project: Project, name: str) -> None:

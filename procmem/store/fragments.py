@@ -1,4 +1,4 @@
-"""Where fragments are kept: a local log, and if a setting says so, immutable files in the repo."""
+"""Where fragments are kept: a local log, and if a setting says so, files in the repo."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from procmem.errors import ProcmemError
 from procmem.jsontext import Json, compact, content_hash, encode
 from procmem.runs.fragments import Fragment
 from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
-from procmem.store.files import append_line, write_atomically
+from procmem.store.files import append_line, read_if_there, write_atomically
 from procmem.store.project import Project, fragments_folder
 
 _HEADER = {"format_version": FORMAT_VERSION, "kind": "fragments"}
@@ -16,7 +16,8 @@ _HEADER = {"format_version": FORMAT_VERSION, "kind": "fragments"}
 
 def write_entries(entries: Iterable[Json]) -> bytes:
     """An entry is a fragment, or {"forgotten": KEY}, or {"used": KEY, "time": ..., "after": ACTION}."""
-    return encode("".join(f"{compact(entry)}\n" for entry in (_HEADER, *entries)))
+    # With blank lines between them, git can merge two branches that each forgot one.
+    return encode("\n".join(f"{compact(entry)}\n" for entry in (_HEADER, *entries)))
 
 
 def read_entries(data: bytes, file: str, *, is_local: bool = False) -> Iterator[Json]:
@@ -45,7 +46,6 @@ class FragmentFiles:
     def __init__(self, project: Project, name: str) -> None:
         self._project, self._name = project, name
         self.log = project.fragment_log(name)
-        # What was recalled, and what was forgotten. It comes after the fragments that it speaks of.
         self.uses = self.log.with_name("uses.jsonl")
 
     def committed(self) -> list[Path]:
@@ -60,20 +60,25 @@ class FragmentFiles:
         self._project.keep_out_of_git()
         append_line(self.uses, write_entries(entries))
 
-    def erase(self, keys: set[str]) -> dict[str, bytes | None]:
-        """Take fragments out of the local log. Gives the change that takes them out of the committed files."""
+    def _entries(self, path: Path) -> list[Json]:
+        return list(read_entries(read_if_there(path) or b"", path.name, is_local=path == self.log))
 
-        def without(path: Path) -> list[Json] | None:
-            entries = list(read_entries(path.read_bytes(), path.name, is_local=path == self.log))
-            kept = [entry for entry in entries if "text" not in entry or Fragment(**entry).key not in keys]
-            return None if kept == entries else kept
+    def called(self, name: str) -> set[Fragment]:
+        """Those in the files that have this id or key, whatever an index thinks of them."""
+        entries = (entry for path in (self.log, *self.committed()) for entry in self._entries(path) if "text" in entry)
+        return {one for entry in entries if name in ((one := Fragment(**entry)).id, one.key)}
 
-        if self.log.exists() and (kept := without(self.log)) is not None:
-            write_atomically(self.log, write_entries(kept))
-        changes: dict[str, bytes | None] = {}
-        for path in self.committed():
-            if (kept := without(path)) is not None:
-                # The tombstones keep them out should a merge bring the old file back.
-                changes |= {f"{fragments_folder(self._name)}/{path.name}": None}
-                changes |= committed_file(self._name, [*kept, *({"forgotten": key} for key in sorted(keys))])
-        return changes
+    def _without(self, path: Path, key: str) -> bytes | None:
+        """A tombstone takes the fragment's line, and keeps it out should a merge or an import bring it back."""
+        entries = self._entries(path)
+        kept = [{"forgotten": key} if "text" in entry and Fragment(**entry).key == key else entry for entry in entries]
+        return None if kept == entries else write_entries(kept)
+
+    def erase_locally(self, key: str) -> None:
+        if data := self._without(self.log, key):
+            write_atomically(self.log, data)
+
+    def erasure(self, key: str) -> dict[str, bytes]:
+        """The change that takes a fragment out of the committed files."""
+        changed = ((path, self._without(path, key)) for path in self.committed())
+        return {f"{fragments_folder(self._name)}/{path.name}": data for path, data in changed if data}

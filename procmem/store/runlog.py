@@ -50,9 +50,12 @@ class RunLog:
     def ids(self) -> list[str]:
         return sorted(path.stem for path in self._folder.glob("run-*.jsonl"))
 
-    def mark(self) -> str:
-        """Changes when a run is added or removed."""
-        return str(self._folder.stat().st_mtime_ns) if self._folder.exists() else ""
+    def marks(self) -> tuple[str, int]:
+        """The first changes when a run is added or removed, and the second when one is labelled."""
+        labels = self._folder / "labels.jsonl"
+        return str(
+            self._folder.stat().st_mtime_ns
+        ) if self._folder.exists() else "", labels.stat().st_size if labels.exists() else 0
 
     def add(self, run: Run) -> bool:
         """Keep a whole run, and say whether it was new. A known one may bring a new outcome."""

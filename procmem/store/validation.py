@@ -49,7 +49,8 @@ def check_file(path: Path) -> list[Finding]:
             Finding(line, "conflict-markers", "git left a merge conflict here", "keep one side of each"),
             *findings,
         ]
-    if re.fullmatch(r"[0-9a-f]{16}\.jsonl", path.name) and batch_name(data.replace(b"\r\n", b"\n")) != path.name:
+    is_evidence = re.fullmatch(r"[0-9a-f]{16}\.jsonl", path.name) and path.parent.name != "recall"
+    if is_evidence and batch_name(data.replace(b"\r\n", b"\n")) != path.name:
         findings.append(Finding(1, "altered", "evidence has been changed since it was written", "restore it from git"))
     reader = {".toml": parse_settings, ".jsonl": read_batch, ".json": read_variant}.get(path.suffix)
     try:

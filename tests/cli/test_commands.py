@@ -120,7 +120,9 @@ def test_init_never_replaces_a_graph(shop):
 def test_the_settings_schema_states_the_real_defaults(tmp_path):
     sections = schema.load("settings")["properties"]
     lines = [
-        f"{s}.{k} = {v['default']}" for s in ("guide", "refine", "gate") for k, v in sections[s]["properties"].items()
+        f"{s}.{k} = {v['default']}".lower()
+        for s in ("guide", "refine", "gate")
+        for k, v in sections[s]["properties"].items()
     ]
     (tmp_path / "procmem.toml").write_text("\n".join(lines))
     assert read_settings(tmp_path) == Settings()

@@ -85,7 +85,7 @@ def test_one_runs_error_and_an_error_that_gives_orders_make_no_lesson(repo):
 
 def test_a_first_run_is_learned_and_advised_as_one_run_only(repo):
     assert "too little to hold out" in repo.learn([run("r", "a", "b")]).stdout
-    assert "one run only: `b`" in repo.guide("a")["text"]
+    assert "on one task only: `b`" in repo.guide("a")["text"]
 
 
 def test_a_misleading_expert_transition_is_pruned_and_the_commit_says_whose_it_was(repo):

@@ -216,3 +216,48 @@ def test_a_reranker_has_its_say_and_its_failure_is_survived(told, model, monkeyp
     monkeypatch.setenv("PROCMEM_RERANK_MODEL", "hosted_vllm/scripted")
     model.replies = [(500, "down"), verdicts]
     assert [found(told, "offsite in 2025")[0] for _ in range(2)] == ["m4", "m3"]
+
+
+def test_what_is_said_of_somebody_else_replaces_nothing(repo):
+    said = {"Alice": "2025-01-01", "Bob": "2025-02-01"}
+    remember(repo, [{"id": name, "time": day, "text": f"{name} is allergic to peanuts"} for name, day in said.items()])
+    assert found(repo, "Alice allergic")[0] == "Alice" and "Alice is" in repo.guide(task="Feed allergic Alice")["text"]
+
+
+def test_two_clones_that_each_forget_a_message_merge_to_neither(repo):
+    repo.write("procmem.toml", "recall.commit = true")
+    repo.commit()
+    remember(repo, MESSAGES)
+    clone = repo.clone()
+    repo.procmem("forget", "m3")
+    clone.procmem("forget", "m4")
+    clone.git("pull", "--no-rebase")
+    assert clone.git("grep", "offsite", check=False) == "" and found(clone, "offsite") == []
+
+
+def test_odd_ids_and_a_secret_given_away_later_do_no_harm(repo):
+    texts = ["ok I used hunter2xyz9", "my password: hunter2xyz9"]
+    remember(repo, [{"id": "c\ud83d", "time": "2026-01-01", "text": text} for text in texts])
+    assert b"hunter2" not in stored(repo) and found(repo, "used")[0] == "c?"
+    key = repo.procmem("forget", "c?", code=1).stderr.splitlines()[1].split()[0]
+    repo.procmem("forget", key)
+    assert len(found(repo, "used password")) == 1
+
+
+def test_an_attached_fact_is_dropped_once_it_is_replaced(repo):
+    repo.learn([run(f"r{n}", "build", "ssh") for n in range(3)])
+    remember(repo, [{"time": "2025-01-01", "text": "The staging deploy host is alpha-box"}])
+    with procmem.open(repo.path).run("Deploy to staging") as live:
+        live.record("build")
+        live.advise()
+        live.record("ssh", {"host": "alpha-box"})
+    assert "alpha" in repo.guide("build")["text"]
+    remember(repo, [{"time": "2025-02-01", "text": "The staging deploy host is now beta-box"}])
+    assert "alpha" not in repo.guide("build", task="Deploy to staging")["text"]
+
+
+def test_a_later_label_reaches_what_is_recalled_of_a_run(repo):
+    repo.load([run("r", "a", task="Book the ferry", success=None)])
+    assert "was unknown" in repo.procmem("recall", "ferry").stdout
+    repo.procmem("runs", "label", "r", "success")
+    assert "was success" in repo.procmem("recall", "ferry").stdout

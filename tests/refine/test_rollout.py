@@ -106,7 +106,7 @@ def test_at_the_spend_cap_the_guide_and_the_refiner_go_on_without_a_model(shop, 
     model.replies = ["Use get_order.", json.dumps({"edits": []})]
     assert "Use get_order." in shop.procmem("guide", "--after", "find_user", "--model", model.name).stdout
     result = shop.procmem("guide", "--model", model.name)
-    assert "What worked" in result.stdout and "spend cap" in result.stderr
+    assert "reliably worked" in result.stdout and "spend cap" in result.stderr
     assert "spend cap" in " ".join(shop.learn(REFUNDS, "--model", model.name, "--critic", model.name).stdout.split())
     assert len(model.requests) == 1 and "find_user>refund" in shop.edges("HEAD")
 

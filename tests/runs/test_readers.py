@@ -99,7 +99,7 @@ def test_tau2_leaves_out_the_users_own_calls_and_the_keys():
     info = {"agent_info": {"llm": "m", "llm_args": {"k": TOKEN}}, "environment_info": {"domain_name": "telecom"}}
     found = one({"info": info, "simulations": [{"task_id": "1", "messages": messages, "reward_info": {"reward": 0}}]})
     assert (pairs(found), found.task_id, found.success) == ([("look", "seen")], "telecom/1", False)
-    assert found.config is None
+    assert found.config == {"llm": "m"}
 
 
 def test_a_text_log_drops_thoughts_and_splits_at_each_task():
