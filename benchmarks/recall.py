@@ -12,6 +12,7 @@ import statistics
 import time
 from collections import defaultdict
 from contextlib import closing
+from dataclasses import replace
 
 from datasets import DATA, scratch_repo
 
@@ -70,13 +71,13 @@ def quality(options):
                 search = Search(database)
                 methods = {"BM25": bm25(plain, messages), "procmem, no model": sources(search)}
                 for part in ("tree", "entities", "time", "forgetting", "neighbours", "follow-up"):
-                    methods[f"  without {part}"] = sources(search._replace(without=[part]))
+                    methods[f"  without {part}"] = sources(replace(search, without=[part]))
                 if options.embed:
                     nearest = by_meaning(database, Embedder("local", project, "main", Settings()))
                     methods["plain embeddings"] = lambda q, near=nearest, own=messages: [
                         own[n - 1]["id"] for n in near(q)
                     ]
-                    methods["procmem, embeddings"] = sources(search._replace(by_meaning=nearest))
+                    methods["procmem, embeddings"] = sources(replace(search, by_meaning=nearest))
                 for question, evidence, category in questions:
                     for method, find in methods.items():
                         first = list(dict.fromkeys(find(question)))[:10]

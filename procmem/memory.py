@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, SupportsFloat
 
 from procmem.guide.advice import Advice
-from procmem.guide.session import Guide, Session
+from procmem.guide.guide import Guide
+from procmem.guide.session import Session
 from procmem.jsontext import Json
 from procmem.runs import record
 from procmem.runs.redaction import Redactor
@@ -193,7 +194,7 @@ class Run:
             )
             self._header = record.identified(self._redactor.run(self._redactor.run(run)))
             self._session = (
-                memory._guide.follow(self._header.task, self.id, self._header.agent) if memory._guide else None
+                Session(memory._guide, self._header.task, self.id, self._header.agent) if memory._guide else None
             )
 
     def __enter__(self) -> Self:

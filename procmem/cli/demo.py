@@ -76,10 +76,11 @@ def _heading(text: str) -> None:
 
 
 def _replay(project: "Project", run: "Run") -> None:
-    from procmem.guide.session import Guide
+    from procmem.guide.guide import Guide
+    from procmem.guide.session import Session
     from procmem.store.settings import Settings
 
-    session = Guide(project, _GRAPH, Settings(), say).follow(run.task)
+    session = Session(Guide(project, _GRAPH, Settings(), say), run.task)
     say(f"Task: {run.task}")
     for step in run.steps:
         advice = session.prepare(model="")()

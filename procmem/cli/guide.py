@@ -79,7 +79,8 @@ def command(
 def _advise(
     graph: str | None, run: "Run", model: str | None, budget: int | None, choices: tuple[str, ...], *, names_only: bool
 ) -> "Advice":
-    from procmem.guide.session import Guide
+    from procmem.guide.guide import Guide
+    from procmem.guide.session import Session
     from procmem.store.project import Project
     from procmem.store.settings import Settings, read_settings
 
@@ -89,9 +90,8 @@ def _advise(
     except ProcmemError as error:
         _logger.warning("The default settings are used: %s", error)
         settings = Settings()
-    session = Guide(project, project.choose_graph(graph, settings), settings, _logger.warning).follow(
-        run.task, agent=run.agent
-    )
+    guide = Guide(project, project.choose_graph(graph, settings), settings, _logger.warning)
+    session = Session(guide, run.task, agent=run.agent)
     for step in run.steps:
         session.see(step)
     if run.heard:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from procmem.evidence.records import Digest, StepDigest, Words
 
 START = "START"
-_MAX_DONE, _STILL_FRESH = 30, 6
+_MAX_DONE = 30
 
 
 class Situation(NamedTuple):
@@ -23,8 +23,6 @@ class Situation(NamedTuple):
     unused: Words = ()
     # The actions that have earned a reward.
     earned: Words = ()
-    # The steps since the user last spoke.
-    quiet: int = 0
     manner: Words = ()
 
     @classmethod
@@ -34,7 +32,7 @@ class Situation(NamedTuple):
     def hearing(self, heard: Words | None, unused: Words) -> "Situation":
         if heard is None:
             return self._replace(unused=unused)
-        return self._replace(heard=heard, just_heard=True, unused=unused, quiet=0)
+        return self._replace(heard=heard, just_heard=True, unused=unused)
 
     def after(self, step: StepDigest) -> "Situation":
         done = (*(action for action in self.done if action != step.action), step.action)[-_MAX_DONE:]
@@ -49,7 +47,6 @@ class Situation(NamedTuple):
             error=step.error,
             unused=(),
             earned=earned,
-            quiet=self.quiet + 1,
             manner=step.manner,
         )
 
@@ -65,8 +62,8 @@ class Situation(NamedTuple):
         parts = [("done:", self.done), ("result:", self.result), ("unused:", self.unused), (f"{last}:", self.manner)]
         features += [f"manner:{last}>{' '.join(self.manner)}"] if self.manner else []
         parts += [("heard:", self.heard)] if self.just_heard else []
-        # Deep in a run, the task's words stand at every step alike, and a model would learn the run by them.
-        if self.just_heard or (self.quiet <= _STILL_FRESH and not self.manner):
+        # Runs in a shell are long. The task's words stand at every step alike, and a model would learn the run by them.
+        if self.just_heard or not self.manner:
             parts += [("task:", self.task), ("prior:", self.earlier_result)]
             parts += [] if self.just_heard else [("earlier:", self.heard)]
         for prefix, words in parts:

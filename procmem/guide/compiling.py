@@ -5,7 +5,8 @@ from procmem.corrections.index import compile_corrections
 from procmem.corrections.lessons import fold, standing
 from procmem.corrections.risk import fit_risk
 from procmem.errors import ProcmemError
-from procmem.evidence.records import Evidence, read_batch
+from procmem.evidence.files import read_batch
+from procmem.evidence.records import Evidence
 from procmem.evidence.tally import Tally
 from procmem.experience.advisor import KIND as EXPERIENCE
 from procmem.experience.compiler import compile_experience

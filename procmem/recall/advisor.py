@@ -7,9 +7,10 @@ from procmem.evidence.injection import reads_like_an_order
 from procmem.evidence.situation import START
 from procmem.jsontext import compact
 from procmem.models import tokens
+from procmem.recall.finding import Row
 from procmem.recall.index import opened
 from procmem.recall.indexing import telling
-from procmem.recall.search import Row, Search
+from procmem.recall.search import Search
 from procmem.runs.record import Step
 from procmem.store.fragments import FragmentFiles
 from procmem.store.project import Project

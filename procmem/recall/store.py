@@ -7,6 +7,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 from procmem.errors import ProcmemError
 from procmem.graph.model import with_skeleton
@@ -119,9 +120,9 @@ class Recall:
             from procmem.recall.meaning import by_meaning
 
             embedder = Embedder(embedding, self._project, self._name, self._settings)
-            search = search._replace(by_meaning=by_meaning(search.database, embedder))
+            search = replace(search, by_meaning=by_meaning(search.database, embedder))
         if reranker := os.environ.get("PROCMEM_RERANK_MODEL"):
-            search = search._replace(rerank=self._model(reranker).rerank)
+            search = replace(search, rerank=self._model(reranker).rerank)
         return search
 
     def answer(self, model: str, query: str, results: list[Recalled]) -> tuple[str, list[str]]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from procmem.evidence.records import Batch, batch_name, write_batch
+from procmem.evidence.files import batch_name, write_batch
+from procmem.evidence.records import Batch
 from procmem.graph.model import Graph
 from procmem.graph.variants import Variant
 from procmem.refine.rejections import elements

@@ -1,7 +1,8 @@
 """What a person tells memory outright: a note, or to forget a run."""
 
 from procmem.errors import ProcmemError
-from procmem.evidence.records import Batch, batch_name, read_batch, write_batch
+from procmem.evidence.files import batch_name, read_batch, write_batch
+from procmem.evidence.records import Batch
 from procmem.experience.advisor import KIND, node_id
 from procmem.graph.authorship import is_persons, person_had_a_hand
 from procmem.graph.edits import Edit, apply, apply_all, without_strays

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from procmem.errors import ProcmemError
-from procmem.evidence.records import Batch, read_batch
+from procmem.evidence.files import read_batch
+from procmem.evidence.records import Batch
 from procmem.evidence.summary import counted
 from procmem.graph.diff import edits_between
 from procmem.graph.edits import OPS, DoesNotApply, Edit, apply, without_strays

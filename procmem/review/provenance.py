@@ -6,7 +6,8 @@ from difflib import get_close_matches
 from itertools import pairwise
 
 from procmem.errors import ProcmemError
-from procmem.evidence.records import Digest, read_batch
+from procmem.evidence.files import read_batch
+from procmem.evidence.records import Digest
 from procmem.evidence.summary import track_record
 from procmem.graph.checks import redacted
 from procmem.graph.diff import Change, Subject

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from procmem.errors import ProcmemError
-from procmem.evidence.records import read_batch
+from procmem.evidence.files import read_batch
 from procmem.graph.merge import merge_deliberate
 from procmem.graph.model import Graph
 from procmem.graph.reader import read_graph

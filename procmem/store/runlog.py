@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 
 from procmem.errors import ProcmemError
-from procmem.evidence.records import signal_from_json
 from procmem.evidence.signals import Signal
 from procmem.jsontext import Json, compact, encode
 from procmem.runs.record import Run, Step, join_messages
@@ -90,6 +89,9 @@ class RunLog:
         append_line(self._folder / "signals.jsonl", encode(compact(signal._asdict())))
 
     def signals(self) -> list[Signal]:
+        # Not at the top: a hook has no need of it.
+        from procmem.evidence.files import signal_from_json
+
         return [*map(signal_from_json, events(self._folder / "signals.jsonl"))]
 
     def remove(self, run_id: str) -> None:

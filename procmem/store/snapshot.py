@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from procmem.evidence.records import Evidence, read_batch
+from procmem.evidence.files import read_batch
+from procmem.evidence.records import Evidence
 from procmem.evidence.tally import Tally
 from procmem.graph.model import Graph
 from procmem.graph.reader import read_graph

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from procmem.errors import ProcmemError
-from procmem.evidence.records import batch_name, read_batch
+from procmem.evidence.files import batch_name, read_batch
 from procmem.graph.checks import check_graph, check_secrets
 from procmem.graph.findings import Finding
 from procmem.graph.markers import first_marker_line

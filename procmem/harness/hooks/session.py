@@ -7,7 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from procmem.guide.session import Guide
+from procmem.guide.guide import Guide
+from procmem.guide.session import Session
 from procmem.harness.hooks.harnesses import INSIDE
 from procmem.jsontext import Json, compact, content_hash
 from procmem.procedure.advisor import Remark
@@ -58,7 +59,7 @@ class HookSession:
             return ""
         self.notice = waiting_notice(self._project)
         # Any compiling is done now, and not while a step waits.
-        self._guide(warns=True).follow("")
+        self._guide(warns=True).memory()
         return self.notice and f"{ADVICE_OPENS}{self.notice}{ADVICE_CLOSES}"
 
     def end(self) -> None:
@@ -139,7 +140,7 @@ class HookSession:
     def _advise(self, agent: str) -> str:
         """The step is on disk by now, whatever becomes of the advice. Each line is said once in a run."""
         with self._files.open(agent) as state:
-            session = self._guide().follow(state.get("task", ""), self._run_id(state), self._harness)
+            session = Session(self._guide(), state.get("task", ""), self._run_id(state), self._harness)
             recent = [record.Step(*step) for step in state.get("steps", ())]
             session.resume(state.get("done", ()), recent)
             if state.get("heard"):
