@@ -17,6 +17,8 @@ MAX_PAIRS, MAX_STEPS, _MAX_TASKS = 300, 300, 2000
 _REPAIRS_A_PAIR, _LIKELY = 2, 0.2
 # Runs of two tasks that differ in more than this were about different things.
 _FEW_EDITS = 6
+# Among more edits than this, as between two long coding runs, which gets the blame is luck.
+_MANY_EDITS = 30
 # Below this contrast, successes of one task differ in an action more than a failure differs from them.
 _TOLERATED = -0.2
 
@@ -77,7 +79,7 @@ def _graph(run: Digest, raw: Run | None) -> DecisionGraph:
 def _repairs(failed: Digest, good: Digest, alignment: Alignment, stakes: Stakes) -> list[Repair]:
     """They hold only what the digests do, which the privacy filter has passed."""
     path, found = alignment.path, []
-    if failed.task != good.task and len(path.edits) > _FEW_EDITS:
+    if len(path.edits) > (_MANY_EDITS if failed.task == good.task else _FEW_EDITS):
         return [Repair(failed.id, good.id)]
     for edit, likelihood, is_harmless in alignment.ranked[:_REPAIRS_A_PAIR]:
         if (

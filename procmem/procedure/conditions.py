@@ -121,4 +121,6 @@ def _bar(clause: str, target: str, record: _Record) -> float:
     # "cancel" tells cancel_reservation from get_reservation, and "reservation" does not.
     if (words & stems(cues.name_words(target))).difference(*others):
         return _Z_RELATED
-    return _Z_FACT if ":" in cue else _Z_WORD
+    # Coding tasks come in templates, whose words tell one project from another and say nothing of the step.
+    is_template = ":" in record.source and clause == wording.clause("task", cue)
+    return _Z_FACT if ":" in cue else math.inf if is_template else _Z_WORD
