@@ -45,7 +45,7 @@ def command(
     for number, result in enumerate(results, 1):
         who = result.speaker if result.kind == "fragment" else f"summary of a {result.kind}"
         replaced = "; a later one replaces it" * ("replaced" in result.parts)
-        said = f"{result.time[:10]} {one_line(who)}: {one_line(result.text, 300)}"
+        said = f"{one_line(f'{result.time[:10]} {who}')}: {one_line(result.text, 300)}"
         say(f"[{number}] {said}  ({', '.join(result.sources[:5])}{replaced})")
         if explain:
             say(

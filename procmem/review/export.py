@@ -26,7 +26,8 @@ def _prose(text: str) -> str:
 
 def _way(option: Option) -> list[str]:
     step = "Stop here" if option.action == END else code(option.action)
-    line = f"- {step}" + (f", if {_prose(option.condition.rstrip('.'))}" if option.condition else "") + "."
+    line = f"- {step}" + (f", if {_prose(option.condition.rstrip('.'))}" if option.condition else "")
+    line += {"once": " (seen on one task only).", "stale": " (seen long ago)."}.get(option.backing, ".")
     return [
         f"{line} {_prose(option.guidance)}".rstrip(),
         *(f"  - Watch out: {_prose(text)}" for text in option.pitfalls),
@@ -34,13 +35,14 @@ def _way(option: Option) -> list[str]:
 
 
 def instructions(memory: Snapshot, level: int) -> str:
-    """Only what is backed by a person or by more than one run, the most travelled first."""
+    """The ways on from each step, the most travelled first. A weakly backed one stands only if alone."""
     graph, tally, routes, heading = memory.graph, memory.tally, Routes(memory.graph), "#" * level
     blocks: dict[str, str] = {}
     for node in reading_order(graph, tally):
         if node == START or graph.is_action(node):
             options = sorted(routes.options(node, tally), key=lambda option: (-option.prior, option.action))
             sound = [option for option in options if option.backing in ("person", "evidence", "habit")]
+            sound = sound or [option for option in options if option.backing in ("once", "stale")]
             shown = [o for n, o in enumerate(sound) if n < _WAYS or o.backing == "person" or o.pitfalls]
             needs = [
                 e.target

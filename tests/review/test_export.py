@@ -35,3 +35,8 @@ def test_a_graphs_text_stays_text_and_a_large_graph_stays_within_a_skills_size(r
     repo.write("graphs/main.json", graph(*edges[:6], "s5>END"))
     html = MarkdownIt().render(repo.procmem("export", "--format", "agents").stdout)
     assert "onerror" in html and "<img" not in html and "<a " not in html and html.count("<!--") == 2
+
+
+def test_what_one_task_alone_backs_is_exported_as_such(repo):
+    repo.learn(shop_runs(1))
+    assert "`find_user` (seen on one task only)." in repo.procmem("export").stdout
