@@ -59,6 +59,10 @@ def alignment_json(alignment: Alignment) -> Json:
             }
             for i, j in path.common
         ],
+        "edges": {
+            op: sorted([path.good.nodes[end].position + 1 for end in edge] for edge in edges)
+            for op, edges in zip(("delete", "insert"), path.rewiring(), strict=True)
+        },
     }
 
 

@@ -19,7 +19,7 @@ class Logged(NamedTuple):
     # Git's letter for the change; the path; and for a rename, the path before.
     changes: list[tuple[str, str, str]]
 
-    def helpers(self) -> Iterator[tuple[bool, str]]:
+    def credited(self) -> Iterator[tuple[bool, str]]:
         """Whether each person in a trailer reviewed, as against wrote, and their name and address."""
         return ((kind.lower() != "co-authored", who.strip()) for kind, who in _TRAILER.findall(self.message))
 

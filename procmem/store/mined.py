@@ -120,7 +120,7 @@ def _mine(database: sqlite3.Connection, git: Git, span: str, key: str, tip: str)
             database.execute("INSERT INTO words (rowid, subject) VALUES (?, ?)", (n, subject[:300]))
             database.executemany("INSERT OR IGNORE INTO changes VALUES (?, ?)", [(ids[c[1]], n) for c in changes])
             people = [(n, commit.author, False)] * (not is_bot) + [
-                (n, mapped(who), rev) for rev, who in commit.helpers()
+                (n, mapped(who), rev) for rev, who in commit.credited()
             ]
             database.executemany("INSERT OR IGNORE INTO people VALUES (?, ?, ?)", people)
         database.executemany("REPLACE INTO paths VALUES (?, ?)", ids.items())

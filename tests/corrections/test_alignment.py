@@ -82,6 +82,7 @@ def test_each_kind_of_edit_is_found_with_its_observation_and_argument(aligned):
 def test_a_reordering_is_harmless_only_if_the_results_are_the_same(aligned):
     result = aligned(["a", "b", "c"], ["b", "a", "c"])
     assert result["edits"] == [] and len(result["common"]) == 3
+    assert result["edges"] == {"delete": [[1, 3], [2, 1]], "insert": [[1, 2], [2, 3]]}
     too_early = [step("take", "It is shut", error=True), "open", "leave"]
     assert sorted(brief(aligned(too_early, ["open", "take", "leave"]))) == [("delete", "take"), ("insert", "take")]
 
