@@ -182,13 +182,12 @@ class Run:
         self._is_logged = self._is_finished = False
         self._started = time.monotonic()
         with memory._surviving("A run could not be started"):
-            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             run = record.Run(
                 (),
                 task,
                 "" if task_id is None else str(task_id),
                 name=self.id,
-                time=now,
+                time=record.now(),
                 agent=agent or "",
                 config=config,
             )
@@ -267,7 +266,7 @@ class Run:
 
             usage = calls.usage(input_tokens, output_tokens, cost)
             call = calls.Call(
-                "solver", str(model), self._memory.graph, calls.now(), float(seconds), run=self.id, **usage
+                "solver", str(model), self._memory.graph, record.now(), float(seconds), run=self.id, **usage
             )
             if self._memory._project:
                 calls.record(self._memory._project, call)

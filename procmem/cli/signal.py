@@ -21,7 +21,7 @@ from procmem.evidence import signals
 def command(run: str, kind: str, failed: bool, junit: Path | None, undo: bool, graph: str | None) -> None:
     """Add what was learned of a run after it ended."""
     from procmem.jsontext import content_hash
-    from procmem.models.calls import now
+    from procmem.runs.record import now
     from procmem.store.runlog import RunLog
     from procmem.store.testreports import code_version, read_junit
 

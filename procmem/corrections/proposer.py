@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, groupby
+from itertools import combinations
 
 from procmem.corrections.advisor import CLOSE, NEAREST
 from procmem.corrections.index import CORRECTION, NEEDS, SIMILAR_TO, TASK, condition
 from procmem.corrections.lessons import Lesson
 from procmem.evidence import cues
 from procmem.evidence.injection import reads_like_an_order
-from procmem.evidence.records import Digest, Repair, task_words
+from procmem.evidence.records import Digest, Repair, outline, task_words
 from procmem.evidence.summary import counted
 from procmem.graph.edits import Edit
 from procmem.graph.model import EdgeId, Graph, text_of
@@ -106,7 +106,9 @@ class Proposer:
                 if node not in words:
                     words[node] = self._words[self._runs[first.failed].task]
                     fields = {"type": TASK, "description": " ".join(words[node])}
-                    yield Edit("add_node", node, fields, extra={"right": _outline(self._runs[first.good])})
+                    yield Edit(
+                        "add_node", node, fields, extra={"right": outline(self._runs[first.good])[:_RIGHT_STEPS]}
+                    )
                 needs[node].append(lesson)
                 fields = {"relation": NEEDS, "condition": self._condition(by_node[node])}
                 yield Edit("add_edge", EdgeId(node, lesson.id, NEEDS), fields)
@@ -128,7 +130,3 @@ class Proposer:
         counts = {cue: sum(cue in result for result in usual) for cue in always if not reads_like_an_order(cue)}
         rare = sorted((cue for cue in counts if counts[cue] <= len(usual) / 2), key=lambda cue: (counts[cue], cue))
         return condition(places, rare[:2])
-
-
-def _outline(run: Digest) -> list[str]:
-    return [action for action, _ in groupby(step.action for step in run.steps if step.error is None)][:_RIGHT_STEPS]

@@ -1,6 +1,7 @@
 """Evidence: immutable digests of runs, and what was learned of them later."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from procmem.evidence.signals import Signal, sound, verdict
@@ -70,6 +71,11 @@ class Digest(NamedTuple):
     activity: Activity = Activity()
     # The kinds of later signal that bear its outcome out. `Evidence` fills this in.
     signals: Words = ()
+
+
+def outline(run: Digest) -> list[str]:
+    """The actions that worked, with one that was repeated at once standing once."""
+    return [action for action, _ in groupby(step.action for step in run.steps if step.error is None)]
 
 
 def task_words(runs: Sequence[Digest]) -> list[str]:

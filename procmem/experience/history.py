@@ -14,6 +14,7 @@ from procmem.jsontext import Json, compact
 from procmem.schema import FORMAT_VERSION
 from procmem.store import mined
 from procmem.store.cache import Cache
+from procmem.store.git import Git
 from procmem.store.project import Project
 from procmem.store.snapshot import Snapshot
 
@@ -27,7 +28,7 @@ _TROUBLE = 3.0
 @contextmanager
 def past_of(project: Project) -> Iterator[tuple[Past, int]]:
     with mined.opened(project) as (database, count):
-        if mined.is_shallow(project):
+        if Git(project.root).is_shallow():
             logging.getLogger("procmem").warning(
                 "This clone is shallow, so its history is cut short. Run `git fetch --unshallow`."
             )

@@ -205,3 +205,8 @@ def _keep(key: str | EdgeId, attributes: Json, kept: dict[Any, Json], path: Json
     fix = "join the two, or rename one" if differs else _RUN_FMT
     noun = "edge" if isinstance(key, EdgeId) else "node"
     reading.findings.add(path, "twin-id", f"the {noun} {key} stands twice", fix, damage=differs)
+
+
+def graph_or_empty(data: bytes | None, file: str) -> Graph:
+    """One side of a merge, read whole. It is empty where that side lacks the file."""
+    return read_graph(data).whole(file) if data else Graph()

@@ -1,6 +1,6 @@
 """Advice, and how remarks are fitted into its budget."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from types import SimpleNamespace
 
 from procmem.evidence.cues import WORD
@@ -66,7 +66,10 @@ def _opening(budget: int) -> str:
 
 
 def fit(remarks: Sequence[Remark], budget: int) -> str:
-    lines = lines_within(remarks, budget)
+    return wrapped(lines_within(remarks, budget), budget)
+
+
+def wrapped(lines: Collection[str], budget: int) -> str:
     return _opening(budget) + "\n".join(lines) + ADVICE_CLOSES if lines else ""
 
 

@@ -9,7 +9,7 @@ from procmem.procedure.index import INDEX_VERSION, Index
 from procmem.procedure.ranking import Weights
 from procmem.store.cache import Cache
 from procmem.store.files import read_if_there
-from procmem.store.project import PARTS, VERSION_LENGTH, Project, evidence_folder, graph_file, part_name
+from procmem.store.project import VERSION_LENGTH, Project, evidence_folder, graph_file, with_parts
 
 _CACHED_INDEXES = 16
 
@@ -34,7 +34,7 @@ class Loader:
         self._latest = ("", Compiled.empty())
 
     def load(self) -> Compiled:
-        project, names = self._project, (self._name, *(part_name(self._name, kind) for kind in PARTS))
+        project, names = self._project, with_parts(self._name)
         data, *parts = (read_if_there(project.memory_path(graph_file(name))) for name in names)
         if data is None:
             file = graph_file(self._name)

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from procmem.guide.advice import Advice, choose, fit
+from procmem.guide.advice import Advice, choose, wrapped
 from procmem.guide.guide import Guide
 from procmem.guide.kinds import OtherKinds
 from procmem.jsontext import Json
@@ -12,6 +12,12 @@ from procmem.procedure.advisor import Advisor, Remark
 from procmem.runs.record import Step, join_messages
 
 _LAST_STEPS = 3
+
+
+def settled(record: Json, action: str) -> Json:
+    """An advice record as the run log keeps it, once the next action is known."""
+    kept = {name: value for name, value in record.items() if name != "suggested"}
+    return kept | {"followed": action == record["suggested"] if record["suggested"] else None}
 
 
 class Session:
@@ -60,9 +66,7 @@ class Session:
         self._others.see(step, digest, last)
         self._steps.append(step._replace(heard=step.heard or self._heard))
         self._heard = ""
-        if (suggested := record.pop("suggested")) is None:
-            return None
-        return record | {"followed": digest.action == suggested if suggested else None}
+        return None if record["suggested"] is None else settled(record, digest.action)
 
     def prepare(
         self,
@@ -90,11 +94,11 @@ class Session:
                     )
                 except Exception as error:
                     guide.warn(f"The default advice is used instead of the model's. {error}")
+            lines, reasons = choose(outlook.remarks, tokens)
             advice = worded or Advice(
-                fit(outlook.remarks, tokens), outlook.node, outlook.next, outlook.warnings, outlook.choices
+                wrapped(lines.values(), tokens), outlook.node, outlook.next, outlook.warnings, outlook.choices
             )
             advice.risk = danger
-            lines, reasons = choose(outlook.remarks, tokens)
             self.said = [outlook.remarks[n] for n in lines]
             advice.left_out = [{"text": outlook.remarks[n].text, "reason": why} for n, why in reasons.items()]
             self._suggested = next((action for action in advice.next[:1] if action in advice.text), "")

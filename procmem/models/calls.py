@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -34,10 +33,6 @@ class Call:
     # The run or the refinement that it was made for.
     run: str = ""
     refinement: str = ""
-
-
-def now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def usage(input_tokens: Any, output_tokens: Any, cost: Any) -> Json:

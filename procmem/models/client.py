@@ -11,6 +11,7 @@ from typing import Any
 from procmem.errors import ProcmemError
 from procmem.models import calls
 from procmem.models.spending import Spending
+from procmem.runs.record import now
 from procmem.runs.redaction import redact
 from procmem.store.project import Project
 from procmem.store.settings import Settings
@@ -124,8 +125,6 @@ class Model:
 
     def _record(self, started: float, **result: Any) -> None:
         seconds = round(time.monotonic() - started, 3)
-        call = calls.Call(
-            self._role, self.name, self._graph, calls.now(), seconds, refinement=self._refinement, **result
-        )
+        call = calls.Call(self._role, self.name, self._graph, now(), seconds, refinement=self._refinement, **result)
         self.calls.append(call)
         calls.record(self._project, call)

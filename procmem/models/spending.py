@@ -2,6 +2,7 @@
 
 from procmem.errors import ProcmemError
 from procmem.models import calls
+from procmem.runs.record import now
 from procmem.store.project import Project
 from procmem.store.settings import Settings
 
@@ -19,7 +20,7 @@ class Spending:
         dollars, tokens = self._settings.spend_dollars, self._settings.spend_tokens
         if dollars is None and tokens is None:
             return
-        today = calls.now()[:10]
+        today = now()[:10]
         spent = calls.totals(calls.recorded(self._project, today))
         if dollars is not None and spent["known_cost"] >= dollars:
             raise CapReached(f"Today's spend cap of ${dollars:g} is reached (spend.dollars).")

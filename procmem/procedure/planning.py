@@ -5,11 +5,11 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from procmem.evidence import cues
-from procmem.evidence.records import Digest, task_words
+from procmem.evidence.records import Digest, outline, task_words
 from procmem.evidence.tally import UNLABELLED, Tally
 from procmem.graph.model import END, START, Graph
 from procmem.models.similarity import Lexicon, stem
@@ -52,14 +52,14 @@ def plan(graph: Graph, tally: Tally, task: str) -> Plan | None:
     needed = [*dict.fromkeys([*_named(graph, tally, task), *needed])]
     routes = Routes(graph)
     onward = {node: list(routes.onward(node)) for node in (START, *filter(graph.is_action, graph.nodes))}
-    own = Counter(pair for run in sources for pair in set(pairwise([START, *_steps(run), END])))
+    own = Counter(pair for run in sources for pair in set(pairwise([START, *outline(run), END])))
 
     def reliability(source: str, target: str) -> float:
         count = tally.count(source, target)
         return (count.good + 3 * own[source, target] + 1) / (count.runs + 3 * own[source, target] + 2)
 
     examples = sources or [run for runs in good.values() for run in runs]
-    taken = Counter(action for run in examples for action in set(_steps(run)))
+    taken = Counter(action for run in examples for action in set(outline(run)))
 
     def toll(action: str) -> float:
         return (
@@ -73,7 +73,7 @@ def plan(graph: Graph, tally: Tally, task: str) -> Plan | None:
     if not (found := _cheapest(costs, wanted, _orders(sources, wanted))):
         return None
     steps, covered = found
-    tried = any(_steps(run) == steps for runs in good.values() for run in runs)
+    tried = any(outline(run) == steps for runs in good.values() for run in runs)
     weakest = min(reliability(*pair) for pair in pairwise([START, *steps, END]))
     confidence = weakest * math.sqrt(max(likeness, 0.05)) * (covered + 1) / (len(needed) + 1)
     return Plan(
@@ -83,10 +83,6 @@ def plan(graph: Graph, tally: Tally, task: str) -> Plan | None:
         len(sources),
         [a for a in needed if a not in steps],
     )
-
-
-def _steps(run: Digest) -> list[str]:
-    return [action for action, _ in groupby(step.action for step in run.steps if step.error is None)]
 
 
 def _needed(good: dict[str, list[Digest]], words: Collection[str]) -> tuple[list[str], float, list[Digest]]:
@@ -125,13 +121,13 @@ def _named(graph: Graph, tally: Tally, task: str) -> list[str]:
 
 
 def _core(runs: list[Digest]) -> list[str]:
-    counts = Counter(action for run in runs for action in dict.fromkeys(_steps(run)))
+    counts = Counter(action for run in runs for action in dict.fromkeys(outline(run)))
     return [action for action, count in counts.most_common() if count >= _NEEDED * len(runs)]
 
 
 def _orders(runs: list[Digest], wanted: list[str]) -> dict[str, int]:
     """For each wanted step, a bit for each other that came first in every run that has both."""
-    orders = [list(dict.fromkeys(_steps(run))) for run in runs]
+    orders = [list(dict.fromkeys(outline(run))) for run in runs]
     firsts = {(one, other) for order in orders for n, one in enumerate(order) for other in order[n + 1 :]}
     return {
         action: sum(

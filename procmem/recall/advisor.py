@@ -1,7 +1,5 @@
 """Brings remembered facts into a run's advice, and notes at which steps they proved useful."""
 
-import time
-
 from procmem.evidence import cues
 from procmem.evidence.injection import reads_like_an_order
 from procmem.evidence.situation import START
@@ -11,7 +9,7 @@ from procmem.recall.finding import Row
 from procmem.recall.index import opened
 from procmem.recall.indexing import telling
 from procmem.recall.search import Search
-from procmem.runs.record import Step
+from procmem.runs.record import Step, now
 from procmem.store.fragments import FragmentFiles
 from procmem.store.project import Project
 
@@ -62,8 +60,7 @@ class Reminder:
         given = {value.lower() for _, value in cues.values(step.args, 20) if isinstance(value, str) and len(value) > 3}
         own = [value for value in given if value not in self._asked[0].lower()]
         if used := [row for row in self._offered if not step.error and any(value in row.text.lower() for value in own)]:
-            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             FragmentFiles(self._project, self._name).note_use(
-                {"used": row.key, "time": now, "after": last} for row in used
+                {"used": row.key, "time": now(), "after": last} for row in used
             )
         self._offered = []

@@ -12,7 +12,6 @@ from dataclasses import replace
 from procmem.errors import ProcmemError
 from procmem.graph.model import with_skeleton
 from procmem.jsontext import content_hash
-from procmem.models.calls import now
 from procmem.models.client import Model
 from procmem.recall import modelling
 from procmem.recall.index import opened
@@ -20,6 +19,7 @@ from procmem.recall.periods import DAY, named_period, seconds
 from procmem.recall.search import Recalled, Search
 from procmem.runs.fragments import MAX_TEXT, Fragment
 from procmem.runs.readers.fields import BadRecord, first, lower_keys, moment, text
+from procmem.runs.record import now
 from procmem.runs.redaction import REDACTED, Redactor, scrubbed
 from procmem.store.cache import Cache
 from procmem.store.destination import Destination, Files, locked

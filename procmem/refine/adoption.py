@@ -6,15 +6,14 @@ from itertools import repeat
 from procmem.errors import ProcmemError
 from procmem.experience.history import learn as learn_history
 from procmem.graph.merge import Side, merge
-from procmem.graph.model import Graph
-from procmem.graph.reader import read_graph
+from procmem.graph.reader import graph_or_empty
 from procmem.graph.writer import write_graph
 from procmem.refine.pipeline import refine
 from procmem.refine.result import Refinement
 from procmem.store import history, mined, waiting
 from procmem.store.destination import Destination, locked
 from procmem.store.git import Git
-from procmem.store.project import PARTS, Project, graph_file, part_name
+from procmem.store.project import Project, graph_file, with_parts
 from procmem.store.settings import Settings
 from procmem.store.snapshot import Snapshot
 
@@ -62,7 +61,9 @@ def adopt(project: Project, keep: Side | None = None) -> list[str]:
                 destination = Destination(project, new.name)
                 if files := _carried(destination.base, old, new, keep):
                     data = files.pop(graph_file(new.name), None)
-                    destination.land(_graph(data, new.name) if data else destination.base.graph, files, commit.message)
+                    destination.land(
+                        graph_or_empty(data, new.name) if data else destination.base.graph, files, commit.message
+                    )
                     subjects.append(commit.subject)
         if tip:
             waiting.settle(project, tip)
@@ -78,18 +79,14 @@ def _changed(git: Git, commit: history.Commit) -> list[tuple[Snapshot, Snapshot]
     return [(old, new) for old, new in sides if old.files != new.files]
 
 
-def _graph(data: bytes | None, file: str) -> Graph:
-    return read_graph(data).whole(file) if data else Graph()
-
-
 def _carried(base: Snapshot, old: Snapshot, new: Snapshot, keep: Side | None) -> dict[str, bytes | None]:
     """The change from `old` to `new`, as changes to the files of `base`."""
-    graphs = {graph_file(name) for name in (new.name, *(part_name(new.name, kind) for kind in PARTS))}
+    graphs = {graph_file(name) for name in with_parts(new.name)}
     files = {
         path: new.files.get(path) for path in {*old.files, *new.files} if old.files.get(path) != new.files.get(path)
     }
     for path in graphs & files.keys():
-        before, ours, theirs = (_graph(side.files.get(path), path) for side in (old, base, new))
+        before, ours, theirs = (graph_or_empty(side.files.get(path), path) for side in (old, base, new))
         merged = merge(before, ours, theirs, repeat(keep or "ours"))
         if merged.conflicts and not keep:
             raise ProcmemError(

@@ -13,6 +13,7 @@ from procmem.evidence.sequential import FEWEST_TRIALS, is_better
 from procmem.jsontext import Json, content_hash
 from procmem.models import calls
 from procmem.models.spending import Spending
+from procmem.runs.record import now
 from procmem.runs.redaction import redact
 from procmem.store.cache import Cache
 from procmem.store.commands import run_command
@@ -115,7 +116,7 @@ class Rollout:
 
     def _record(self, inner: list[calls.Call], usage: Json, seconds: float) -> None:
         """Charge the gate with the total that an evaluation reports, or else with the calls that it recorded."""
-        whole = calls.Call("gate", calls.EVALUATION, self._name, calls.now(), round(seconds, 3), **usage)
+        whole = calls.Call("gate", calls.EVALUATION, self._name, now(), round(seconds, 3), **usage)
         for call in inner if inner and not usage else [whole]:
             self.calls.append(replace(call, role="gate", run="", refinement=self._refinement))
             calls.record(self._project, self.calls[-1])

@@ -1,6 +1,7 @@
 """A run and its steps, and their native JSON form."""
 
 import re
+import time
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -89,3 +90,8 @@ def identified(run: Run) -> Run:
 
 def join_messages(messages: Iterable[str]) -> str:
     return "\n".join(message for message in messages if message)
+
+
+def now() -> str:
+    """The time, in the one form in which procmem stores it."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

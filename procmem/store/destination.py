@@ -13,12 +13,12 @@ from procmem.errors import ProcmemError
 from procmem.evidence.files import read_batch
 from procmem.graph.merge import merge_deliberate
 from procmem.graph.model import Graph
-from procmem.graph.reader import read_graph
+from procmem.graph.reader import graph_or_empty, read_graph
 from procmem.graph.writer import write_graph
 from procmem.jsontext import Json, compact, content_hash, encode
 from procmem.store.files import read_if_there, write_atomically
 from procmem.store.git import Git
-from procmem.store.project import PARTS, Project, graph_file, part_name
+from procmem.store.project import Project, graph_file, with_parts
 from procmem.store.setup import ATTRIBUTES_FILE, with_attributes
 from procmem.store.snapshot import Snapshot
 
@@ -57,7 +57,7 @@ class Destination:
         dry_run: bool = False,
     ) -> None:
         self._project, self._name, self._git = project, name, Git(project.root)
-        self._graph_files = [graph_file(name), *(graph_file(part_name(name, kind)) for kind in PARTS)]
+        self._graph_files = [*map(graph_file, with_parts(name))]
         self.ref: str | None = None
         self._old: str | None = None
         self._parent: str | None = None
@@ -177,7 +177,7 @@ class Destination:
             if self._is_committed and old is not None:
                 raise ProcmemError(f"{file} was deleted, and that is not committed. {_PENDING}: commit or restore it.")
             return ours
-        merged = merge_deliberate(*(read_graph(data).whole(file) if data else Graph() for data in (old, ours, theirs)))
+        merged = merge_deliberate(*(graph_or_empty(data, file) for data in (old, ours, theirs)))
         if merged.conflicts:
             clash = merged.conflicts[0]
             raise ProcmemError(

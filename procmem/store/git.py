@@ -82,6 +82,9 @@ class Git:
         """The checked-out branch, even one with no commits yet; or HEAD where it is detached."""
         return self.ask("symbolic-ref", "--quiet", "HEAD") or "HEAD"
 
+    def is_shallow(self) -> bool:
+        return self.ask("rev-parse", "--is-shallow-repository") == "true"
+
     def git_dir(self) -> Path:
         return Path(self.text("rev-parse", "--absolute-git-dir"))
 

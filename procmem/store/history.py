@@ -52,7 +52,7 @@ def tree_of(git: Git, revision: str) -> str | None:
     if tree := git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{tree}}"):
         return tree
     child = next((revision.removesuffix(end) for end in ("^", "~", "~1", "^1") if revision.endswith(end)), "")
-    is_shallow = git.ask("rev-parse", "--is-shallow-repository") == "true"
+    is_shallow = git.is_shallow()
     if (revision == "HEAD" or (child and git.commit_of(child))) and not is_shallow:
         return None
     hint = "This clone is shallow: run `git fetch --unshallow`." if is_shallow else "`git log` lists the revisions."

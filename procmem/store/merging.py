@@ -9,7 +9,7 @@ from procmem.errors import ProcmemError
 from procmem.graph import markers
 from procmem.graph.merge import Conflict, Side, merge
 from procmem.graph.model import Graph
-from procmem.graph.reader import read_graph
+from procmem.graph.reader import graph_or_empty
 from procmem.graph.writer import write_graph
 from procmem.jsontext import content_hash
 from procmem.store.files import write_atomically
@@ -18,15 +18,10 @@ from procmem.store.project import Project
 from procmem.store.validation import is_graph_file, memory_files
 
 
-def _graph(data: bytes | None, name: str) -> Graph:
-    """Git gives an empty base where both sides added the file."""
-    return read_graph(data).whole(name) if data else Graph()
-
-
 def drive(base: Path, ours: Path, theirs: Path, marker_size: int, name: str) -> list[Conflict]:
     """Merge into `ours`. Only what people must settle is left between markers."""
     sides = {"the base": base, "our side": ours, "their side": theirs}
-    old, mine, other = (_graph(path.read_bytes(), f"{name} ({side})") for side, path in sides.items())
+    old, mine, other = (graph_or_empty(path.read_bytes(), f"{name} ({side})") for side, path in sides.items())
     merged = merge(old, mine, other)
     data = write_graph(merged.graph)
     if merged.conflicts:
@@ -85,14 +80,16 @@ def disputes(project: Project, named: tuple[Path, ...]) -> Iterator[Dispute]:
             stages = git.blobs(unmerged[name])
             if "2" not in stages or "3" not in stages:
                 raise ProcmemError(f"One side deleted {name}. Keep it with `git add {name}`, or `git rm` it.")
-            base, ours, theirs = (_graph(stages.get(stage), f"{name} (stage {stage})") for stage in "123")
+            base, ours, theirs = (graph_or_empty(stages.get(stage), f"{name} (stage {stage})") for stage in "123")
             # A driver that failed to start leaves our side, with no markers. Anything else was settled by hand.
-            if not has_markers and ((found := _graph(data, name)) != ours or found == merge(base, ours, theirs).graph):
+            if not has_markers and (
+                (found := graph_or_empty(data, name)) != ours or found == merge(base, ours, theirs).graph
+            ):
                 yield Dispute(project, path, found, found, found, is_unmerged=True, was_settled=True)
             else:
                 yield Dispute(project, path, base, ours, theirs, is_unmerged=True)
         elif has_markers:
             wanted = (markers.OURS, markers.THEIRS, markers.BASE)[: 3 if markers.has_base(text) else 2]
-            ours, theirs, *known = (_graph(markers.one_side(text, side).encode(), name) for side in wanted)
+            ours, theirs, *known = (graph_or_empty(markers.one_side(text, side).encode(), name) for side in wanted)
             base = known[0] if known else Graph()
             yield Dispute(project, path, base, ours, theirs, is_unmerged=False, knows_base=bool(known))

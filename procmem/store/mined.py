@@ -43,10 +43,6 @@ _KINDS = (
 )
 
 
-def is_shallow(project: Project) -> bool:
-    return Git(project.root).ask("rev-parse", "--is-shallow-repository") == "true"
-
-
 def is_mined(project: Project) -> bool:
     return project.history_index().exists()
 

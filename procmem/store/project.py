@@ -88,7 +88,7 @@ class Project(NamedTuple):
 
     def memory_files(self, name: str) -> list[str]:
         """The paths of a graph's files in the work tree, with those of its parts."""
-        names = (name, *(part_name(name, kind) for kind in PARTS))
+        names = with_parts(name)
         patterns = [
             p for n in names for p in (graph_file(n), f"{evidence_folder(n)}/*.jsonl", f"{rejected_folder(n)}/*.json")
         ]
@@ -119,6 +119,10 @@ class Project(NamedTuple):
 
 def part_name(name: str, kind: str) -> str:
     return f"{name}/{kind}"
+
+
+def with_parts(name: str) -> list[str]:
+    return [name, *(part_name(name, kind) for kind in PARTS)]
 
 
 def graph_file(name: str) -> str:

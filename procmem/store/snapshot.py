@@ -10,7 +10,7 @@ from procmem.graph.model import Graph
 from procmem.graph.reader import read_graph
 from procmem.graph.variants import Variant, read_variant
 from procmem.store.git import Git
-from procmem.store.project import PARTS, Project, evidence_folder, graph_file, part_name, rejected_folder
+from procmem.store.project import Project, evidence_folder, graph_file, part_name, rejected_folder, with_parts
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Snapshot:
 
     @classmethod
     def of_commit(cls, git: Git, commit: str | None, name: str) -> "Snapshot":
-        names = (name, *(part_name(name, kind) for kind in PARTS))
+        names = with_parts(name)
         paths = [path for n in names for path in (graph_file(n), evidence_folder(n), rejected_folder(n))]
         return cls(name, git.blobs(git.blob_ids(commit, paths)) if commit else {})
 

@@ -2,13 +2,12 @@
 
 import os
 import re
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from procmem.guide.guide import Guide
-from procmem.guide.session import Session
+from procmem.guide.session import Session, settled
 from procmem.harness.hooks.harnesses import INSIDE
 from procmem.jsontext import Json, compact, content_hash
 from procmem.procedure.advisor import Remark
@@ -97,8 +96,7 @@ class HookSession:
             step, event = record.Step(**fields), {"step": fields}
             action = action_name(step, self._settings.actions)
             if advice := state.pop("advice", None):
-                suggested = advice.pop("suggested")
-                event["advice"] = advice | {"followed": action == suggested if suggested else None}
+                event["advice"] = settled(advice, action)
             self._write(state, event, redactor)
             brief = _in_brief(step._replace(heard=state.pop("heard", "")))
             state["steps"] = [*state.get("steps", ()), brief][-_STEPS:]
@@ -125,8 +123,9 @@ class HookSession:
     def _write(self, state: Json, event: Json, redactor: Redactor) -> None:
         # A session that takes no step leaves nothing behind.
         if not state.get("is_logged"):
-            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            run = record.Run((), state.setdefault("task", ""), name=self._run_id(state), time=now, agent=self._harness)
+            run = record.Run(
+                (), state.setdefault("task", ""), name=self._run_id(state), time=record.now(), agent=self._harness
+            )
             self._log.begin(record.identified(run), by_this_process=False)
             state["is_logged"] = True
         self._log.append(state["run"], event)
