@@ -13,8 +13,9 @@ from statistics import fmean
 from datasets import FOLDS, SETS, folds, git, load, scratch_repo
 from next_action import accuracy, advise, learn
 
-from procmem.evidence.records import Batch, Evidence
+from procmem.evidence.records import Batch
 from procmem.evidence.tally import Tally
+from procmem.evidence.union import Evidence
 from procmem.experience import history, setups
 from procmem.experience.questions import Questions
 from procmem.graph.model import Graph

@@ -86,7 +86,7 @@ class Memory:
 
         try:
             from procmem.refine.pipeline import refine
-            from procmem.refine.rollout import Evaluation
+            from procmem.refine.trial import Evaluation
 
             if self._project is None:
                 raise OSError("memory could not be opened")

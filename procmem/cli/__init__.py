@@ -16,7 +16,7 @@ _GROUPS = {
     "Long-term memory": ("remember", "recall", "forget"),
     "Reviewing": ("show", "why", "rejected", "revert", "resolve", "validate", "fmt", "pr"),
     "Measuring": ("agent", "stats", "cost"),
-    "Setting up": ("demo", "init", "doctor", "uninstall"),
+    "Setting up": ("demo", "init", "doctor", "compact", "uninstall"),
 }
 _FOR_PROGRAMS = ("merge-driver", "textconv", "session-end")
 _COMMANDS = (*(name for names in _GROUPS.values() for name in names), *_FOR_PROGRAMS)

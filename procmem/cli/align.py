@@ -40,11 +40,11 @@ def command(failed: str, good: str, form: str, graph: str | None, as_json: bool)
             f"The first run is labelled {runs[0].outcome} and the second {runs[1].outcome}. The failed one goes first."
         )
     memory = Snapshot.of_work_tree(here.project, here.name)
-    pending = Studier(RunLog(here.project, here.name), memory.evidence, memory.graph, here.settings).take(None).runs
+    pending = Studier(RunLog(here.project, here.name), memory.evidence, memory.graph, here.settings).take(None).whole
     ours, theirs = (
         DecisionGraph.of(run.steps, [action_name(step, here.settings.actions) for step in run.steps]) for run in runs
     )
-    alignment = align(ours, theirs, Stakes([*memory.evidence.runs.values(), *pending]))
+    alignment = align(ours, theirs, Stakes([*memory.evidence.recent.values(), *pending]))
     if as_json or form == "json":
         say_json(shown.alignment_json(alignment))
     else:

@@ -22,7 +22,7 @@ def command(what: str, graph: str | None) -> None:
         if is_run_id(run := what.partition(":")[0]) and run != what:
             raise ProcmemError(f"{what} is part of a run, and goes only with it: `procmem forget {run}`.")
         what = options.run_id(here, what)
-        commit = forget(here.project, here.name, what)
+        commit = forget(*here, what)
     say(f"Forgot {what}" + (f" in {commit[:10]}." if commit else "."))
     if commit:
         note("Git history still holds it, as may other branches and clones. Only rewriting history removes that.")

@@ -25,12 +25,13 @@ def command(files: tuple[str, ...], expert: bool, **given: Any) -> None:
 
     flags = refining.Flags.checked(given)
     here = options.here(flags.graph)
+    executor = options.executor(flags.jobs, flags.scheduler)
     with tempfile.TemporaryDirectory() as scratch:
         if flags.dry_run:  # Runs that are only previewed must not wait in the log for the next refinement.
             here = here._replace(project=here.project._replace(log=Path(scratch)))
         imported = import_runs(here, files, expert=expert)
         note(str(imported))
-        result = refining.run(here, flags, only=imported.ids)
+        result = refining.run(here, flags, only=imported.ids, executor=executor)
     if here.project.git_dir and not flags.dry_run:
         drivers.register(Git(here.project.root), replace=False)
     refining.report(result, flags)

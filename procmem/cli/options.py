@@ -2,16 +2,23 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
 from procmem.store.project import PARTS, Project, part_name
 from procmem.store.settings import Settings, read_settings
 
+if TYPE_CHECKING:
+    from procmem.executor import Executor
+
 graph = click.option("--graph", metavar="NAME", help="The graph; may be left out where there is one.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON for programs.")
 expert = click.option("--expert", is_flag=True, help="These runs show how their tasks ought to be done.")
+jobs = click.option(
+    "--jobs", "-j", type=click.IntRange(1), metavar="N", help="Work in N processes.  [default: the cores, up to 4]"
+)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address instead.")
 files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
 
 
@@ -32,6 +39,14 @@ def here(name: str | None, *, or_part: bool = False, derived: tuple[str, ...] = 
     if or_part and kind in (*PARTS, *derived):
         return Here(project, part_name(project.choose_graph(whole, settings), kind), settings)
     return Here(project, project.choose_graph(name, settings), settings)
+
+
+def executor(jobs: int | None, scheduler: str | None) -> "Executor":
+    from procmem.executor import executor_for
+
+    if jobs and scheduler:
+        raise click.UsageError("--jobs is for this machine, so it cannot go with --scheduler.")
+    return click.get_current_context().with_resource(executor_for(jobs, scheduler))
 
 
 def run_id(here: Here, wanted: str) -> str:

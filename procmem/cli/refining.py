@@ -9,6 +9,7 @@ from procmem.cli import options
 from procmem.cli.output import note, say, say_json
 
 if TYPE_CHECKING:
+    from procmem.executor import Executor
     from procmem.refine.proposal import Proposal
     from procmem.refine.result import Refinement
 
@@ -27,6 +28,8 @@ _OPTIONS = (
     click.option("--branch", metavar="B", help="Commit to this branch, without checking it out."),
     click.option("--no-commit", is_flag=True, help="Change the work tree only."),
     click.option("--dry-run", is_flag=True, help="Say what would be learned and spent; call no model."),
+    options.jobs,
+    options.scheduler,
     options.as_json,
 )
 
@@ -47,6 +50,8 @@ class Flags(NamedTuple):
     branch: str | None = None
     no_commit: bool = False
     dry_run: bool = False
+    jobs: int | None = None
+    scheduler: str | None = None
     as_json: bool = False
 
     @classmethod
@@ -60,24 +65,30 @@ class Flags(NamedTuple):
 
 
 def run(
-    here: options.Here, flags: Flags, proposal: "Proposal | None" = None, only: Collection[str] | None = None
+    here: options.Here,
+    flags: Flags,
+    proposal: "Proposal | None" = None,
+    only: Collection[str] | None = None,
+    executor: "Executor | None" = None,
 ) -> "Refinement":
     from procmem.cli.reviewing import Dialogue
     from procmem.refine.pipeline import refine
-    from procmem.refine.rollout import command_evaluation
+    from procmem.refine.trial import command_evaluation
 
     tasks = [line.strip() for line in flags.eval_tasks if line.strip()] if flags.eval_tasks else None
+    is_parallel = bool(flags.jobs or flags.scheduler)
     return refine(
         *here,
         model=flags.model,
         critic=flags.critic,
         reviewer=Dialogue() if flags.review else None,
         proposal=proposal,
-        evaluation=command_evaluation(flags.evaluate, tasks, here.settings) if flags.evaluate else None,
+        evaluation=command_evaluation(flags.evaluate, tasks, here.settings, is_parallel) if flags.evaluate else None,
         branch=flags.branch,
         commit=not flags.no_commit,
         dry_run=flags.dry_run,
         only=only,
+        executor=executor or options.executor(flags.jobs, flags.scheduler),
     )
 
 

@@ -49,8 +49,8 @@ def show(ids: tuple[str, ...], graph: str | None, form: str) -> None:
     project, name, _ = options.here(graph, or_part=True)
     snapshot = Snapshot.of_work_tree(project, name)
     variants = list(find_variants(snapshot, ids).values())
-    runs = tuple(snapshot.evidence.runs.values())
-    print_reports([Report(name, snapshot.graph, with_variants(snapshot.graph, variants), runs, runs)], form)
+    evidence = snapshot.evidence
+    print_reports([Report(name, snapshot.graph, with_variants(snapshot.graph, variants), evidence, evidence)], form)
     for variant in variants:
         note(f"\n{variant.id} was rejected ({variant.by}): {variant.reason}")
 
@@ -63,5 +63,5 @@ def restore(ids: tuple[str, ...], graph: str | None, as_json: bool) -> None:
     """Apply variants after all, and commit that."""
     from procmem.refine import undo
 
-    project, name, _ = options.here(graph, or_part=True)
-    report(undo.restore(project, name, ids), Flags(as_json=as_json))
+    here = options.here(graph, or_part=True)
+    report(undo.restore(*here, ids), Flags(as_json=as_json))

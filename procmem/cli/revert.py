@@ -19,5 +19,5 @@ def command(revision: str | None, reason: str, graph: str | None, dry_run: bool,
     """
     from procmem.refine.undo import revert
 
-    project, name, _ = options.here(graph)
-    report(revert(project, name, revision, reason, dry_run=dry_run), Flags(dry_run=dry_run, as_json=as_json))
+    here = options.here(graph)
+    report(revert(*here, revision, reason, dry_run=dry_run), Flags(dry_run=dry_run, as_json=as_json))

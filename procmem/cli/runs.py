@@ -31,11 +31,11 @@ def _list(graph: str | None, pending: bool, as_json: bool) -> None:
     from procmem.store.snapshot import Snapshot
 
     here, log = _open(graph)
-    learned = Snapshot.of_head(here.project, here.name).evidence.named
-    runs = (run for run_id in log.ids() if not (pending and run_id in learned) and (run := log.get(run_id)))
+    unlearned = Snapshot.of_head(here.project, here.name).evidence.unnamed(log.ids())
+    runs = (run for run_id in (unlearned if pending else log.ids()) if (run := log.get(run_id)))
     entries: list[dict[str, Any]] = [
         {name: getattr(run, name) for name in ("id", "name", "task_id", "task", "time", "success", "inferred")}
-        | {"outcome": outcome_word(run.success), "steps": len(run.steps), "pending": run.id not in learned}
+        | {"outcome": outcome_word(run.success), "steps": len(run.steps), "pending": run.id in unlearned}
         for run in runs
     ]
     entries.sort(key=lambda entry: (entry["time"], entry["name"], entry["id"]))

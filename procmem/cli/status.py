@@ -60,7 +60,7 @@ def _describe(project: "Project", name: str) -> "Json":
     entry: Json = {"name": name, **dict.fromkeys((*_COLUMNS, "pending_labels", "problem"))}
     try:
         log, evidence = RunLog(project, name), Snapshot.of_head(project, name).evidence
-        entry["learned"] = len(evidence.runs)
+        entry["learned"] = evidence.size
         entry["pending"] = sum(1 for _ in pending_runs(log, evidence))
         entry["pending_labels"] = len(pending_labels(log, evidence))
         working = Snapshot.of_work_tree(project, name)

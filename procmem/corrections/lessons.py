@@ -2,15 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from procmem.evidence.confidence import Belief, believe
 from procmem.evidence.records import Digest, Repair
+from procmem.evidence.union import Evidence
 from procmem.jsontext import content_hash
 
 _MAX_ID = 80
+# So many of its newest packed failures keep a correction in the graph.
+_OLDER_FAILURES = 4
 
 
 @dataclass
@@ -80,6 +83,22 @@ def standing(repairs: Iterable[Repair], runs: Mapping[str, Digest]) -> list[Repa
     ]
     partners = {repair.failed: repair.good for repair in valid}
     return list(dict.fromkeys(repair for repair in valid if partners[repair.failed] == repair.good))
+
+
+def lessons_from(
+    repairs: Sequence[Repair], evidence: Evidence, kept: Collection[str]
+) -> tuple[list[Lesson], dict[str, Digest]]:
+    """With their runs and the recent ones. Packed failures speak only for the lessons that are `kept`."""
+    older = fold(
+        repair for repair in repairs if repair.failed not in evidence.recent and evidence.counts(repair.failed)
+    )
+    order = {repair.failed: n for n, repair in enumerate(repairs)}
+    failures = set(evidence.recent)
+    for lesson in older:
+        failures.update(sorted(lesson.failures, key=order.__getitem__)[-_OLDER_FAILURES:] if lesson.id in kept else ())
+    heard = [repair for repair in repairs if repair.failed in failures]
+    runs = evidence.recent_and(run for repair in heard for run in repair[:2])
+    return fold(standing(heard, runs)), runs
 
 
 def fold(repairs: Iterable[Repair]) -> list[Lesson]:

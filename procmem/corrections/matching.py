@@ -30,14 +30,15 @@ class Matching(NamedTuple):
     moved: list[tuple[int, int]]
 
 
-def match(failed: DecisionGraph, good: DecisionGraph) -> Matching:
+def match(failed: DecisionGraph, good: DecisionGraph, *, solve: bool = True) -> Matching:
+    """Without `solve`, the match is the one that the solver would start from."""
     if (size := max(len(failed.nodes), len(good.nodes))) > MAX_NODES:
         raise ProcmemError(f"A run has {size} different steps, and {MAX_NODES} can be aligned. Align a part of it.")
     if not (failed.nodes and good.nodes):
         return Matching(np.zeros((len(failed.nodes), len(good.nodes))), [], [])
     costs, identical = node_costs(failed.nodes, good.nodes)
     guess = first_guess(costs, identical)
-    assignment = _transport(costs, structure(failed), structure(good), guess) if guess.any() else guess
+    assignment = _transport(costs, structure(failed), structure(good), guess) if solve and guess.any() else guess
     return read_off(assignment, costs, identical)
 
 

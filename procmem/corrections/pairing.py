@@ -1,19 +1,25 @@
 """Pairs each failed run with a good one, and notes what the alignment blames."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain
 
 from procmem.corrections.alignment import Alignment, align
 from procmem.corrections.blame import Stakes
 from procmem.corrections.decisions import DecisionGraph
+from procmem.corrections.lessons import standing
+from procmem.corrections.matching import match
 from procmem.evidence.records import Digest, Repair, task_words
+from procmem.evidence.union import Evidence
+from procmem.executor import Executor
 from procmem.models.similarity import Lexicon
 from procmem.runs.record import EXPERT, Run, Step
 
 # Below this likeness of their words, another task's success says nothing about a failure.
 SIMILAR = 0.6
 # These bound the time of one refinement. The newest failures go first.
-MAX_PAIRS, MAX_STEPS, _MAX_TASKS = 300, 300, 2000
+MAX_PAIRS, MAX_STEPS = 300, 300
 _REPAIRS_A_PAIR, _LIKELY = 2, 0.2
 # Runs of two tasks that differ in more than this were about different things.
 _FEW_EDITS = 6
@@ -23,47 +29,82 @@ _MANY_EDITS = 30
 _TOLERATED = -0.2
 
 
-class Pairing:
-    def __init__(self, runs: Sequence[Digest], raw: Callable[[str], Run | None]) -> None:
-        self._runs, self._raw = runs, raw
-        self._successes: dict[str, list[Digest]] = defaultdict(list)
-        for run in runs:
-            if run.success and len(run.steps) <= MAX_STEPS:
-                self._successes[run.task].append(run)
+_PAIRS_A_JOB = 100
 
-    def repairs(self, tasks: Collection[str], known: Sequence[Repair]) -> Iterator[Repair]:
-        """For the failures of these tasks that have not yet been paired with the best partner there is."""
-        paired = {(repair.failed, repair.good) for repair in known}
-        done = {repair.failed for repair in known}
-        failures = [r for r in self._runs if r.success is False and r.task in tasks and len(r.steps) <= MAX_STEPS]
-        if not (failures and self._successes):
-            return
-        stakes = Stakes(self._runs)
-        lexicon = Lexicon({task: task_words(runs[-3:]) for task, runs in list(self._successes.items())[-_MAX_TASKS:]})
-        for failed in failures[-MAX_PAIRS:]:
-            if own := self._successes.get(failed.task):
-                good = self._best(own)
-                is_due = failed.id not in done or (good.agent == EXPERT and (failed.id, good.id) not in paired)
-                is_due |= not any((failed.id, run.id) in paired for run in own)
-            elif near := [task for task, alike in lexicon.nearest(task_words([failed]), 5) if alike >= SIMILAR]:
-                good, is_due = self._best(self._successes[near[0]]), failed.id not in done
-            else:
-                continue
-            if is_due:
-                raws = [self._raw(run.id) if good.task == failed.task else None for run in (failed, good)]
-                graphs = [
-                    _graph(run, raw if all(raws) else None) for run, raw in zip((failed, good), raws, strict=True)
-                ]
-                yield from _repairs(failed, good, align(graphs[0], graphs[1], stakes), stakes)
+Raw = Callable[[str], Run | None]
+# The failed run and the good one, each with its raw run if both are to be compared in full.
+_Pair = list[tuple[Digest, Run | None]]
 
-    def _best(self, successes: list[Digest]) -> Digest:
-        """An expert's, or else the cheapest: in money where all say what they cost, or else in steps."""
-        candidates = [run for run in successes if run.agent == EXPERT] or successes[-20:]
-        costs = [raw.cost if (raw := self._raw(run.id)) else None for run in candidates]
-        prices = [cost for cost in costs if isinstance(cost, int | float)]
-        if len(prices) < len(candidates):
-            prices = [len(run.steps) for run in candidates]
-        return min(zip(prices, candidates, strict=True), key=lambda pair: (pair[0], pair[1].id))[1]
+
+def new_repairs(
+    evidence: Evidence, tasks: Collection[str], known: Sequence[Repair], raw: Raw, executor: Executor
+) -> list[Repair]:
+    """For the recent failures of these tasks that have not yet been paired with the best partner there is."""
+    recent = evidence.recent.values()
+    failures = [run for run in recent if run.success is False and run.task in tasks and len(run.steps) <= MAX_STEPS]
+    if not (failures := failures[-MAX_PAIRS:]):
+        return []
+    ids, older = {run.id for run in failures}, evidence.of_older("partners", _best_of_each_task) or {}
+    known = [repair for repair in known if repair.failed in ids]
+    runs = evidence.recent_and([*(older[run.task] for run in failures if run.task in older), *(r.good for r in known)])
+    pairs = [*_pairs(failures, _successes(runs.values()), standing(known, runs), raw)]
+    if not pairs:
+        return []
+    stakes = Stakes(recent)
+    jobs = ((pairs[n : n + _PAIRS_A_JOB], stakes) for n in range(0, len(pairs), _PAIRS_A_JOB))
+    return [*chain.from_iterable(executor.map(_aligned, jobs))]
+
+
+def _successes(runs: Iterable[Digest]) -> dict[str, list[Digest]]:
+    by_task = defaultdict(list)
+    for run in runs:
+        if run.success and len(run.steps) <= MAX_STEPS:
+            by_task[run.task].append(run)
+    return by_task
+
+
+def _best_of_each_task(runs: list[Digest]) -> dict[str, str]:
+    return {task: _best(own, lambda run_id: None).id for task, own in _successes(runs).items()}
+
+
+def _pairs(
+    failures: list[Digest], successes: dict[str, list[Digest]], known: Sequence[Repair], raw: Raw
+) -> Iterator[_Pair]:
+    paired = {(repair.failed, repair.good) for repair in known}
+    done = {repair.failed for repair in known}
+    lexicon = cache(lambda: Lexicon({task: task_words(runs[-3:]) for task, runs in successes.items()}))
+    for failed in failures:
+        if own := successes.get(failed.task):
+            good = _best(own, raw)
+            is_due = failed.id not in done or (good.agent == EXPERT and (failed.id, good.id) not in paired)
+            is_due |= not any((failed.id, run.id) in paired for run in own)
+        elif near := [task for task, alike in lexicon().nearest(task_words([failed]), 5) if alike >= SIMILAR]:
+            good, is_due = _best(successes[near[0]], raw), failed.id not in done
+        else:
+            continue
+        if is_due:
+            raws = [raw(run.id) if good.task == failed.task else None for run in (failed, good)]
+            yield [(run, one if all(raws) else None) for run, one in zip((failed, good), raws, strict=True)]
+
+
+def _best(successes: list[Digest], raw: Raw) -> Digest:
+    """An expert's, or else the cheapest: in money where all say what they cost, or else in steps."""
+    candidates = [run for run in successes if run.agent == EXPERT] or successes[-20:]
+    costs = [found.cost if (found := raw(run.id)) else None for run in candidates]
+    prices = [cost for cost in costs if isinstance(cost, int | float)]
+    if len(prices) < len(candidates):
+        prices = [len(run.steps) for run in candidates]
+    return min(zip(prices, candidates, strict=True), key=lambda pair: (pair[0], pair[1].id))[1]
+
+
+def _aligned(job: tuple[list[_Pair], Stakes]) -> list[Repair]:
+    pairs, stakes = job
+    repairs = []
+    for failed, good in pairs:
+        graphs = _graph(*failed), _graph(*good)
+        # The solver takes over a second to import, and changed what is blamed in 3 of 350 repairs on tau data.
+        repairs += _repairs(failed[0], good[0], align(*graphs, stakes, match(*graphs, solve=False)), stakes)
+    return repairs
 
 
 def _graph(run: Digest, raw: Run | None) -> DecisionGraph:

@@ -1,35 +1,44 @@
 """The JSON Lines files that hold evidence."""
 
+import io
 import json
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from procmem.errors import ProcmemError
-from procmem.evidence.records import Activity, Batch, Digest, Element, Repair, StepDigest
+from procmem.evidence.records import Activity, Batch, Digest, Repair, StepDigest, Words
 from procmem.evidence.signals import Signal
 from procmem.jsontext import Json, compact, content_hash, encode
 from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
 
-_WORD_LISTS = ("args", "heard", "unused", "changed", "result", "thing", "place", "named_by", "lead", "manner")
+# A refinement's file holds under 1,400 runs of usual length, and a pack 2,000: 3 MB at most.
+MAX_BYTES = 256 * 2**20
 
 
 def write_batch(batch: Batch) -> bytes:
     header = {"format_version": FORMAT_VERSION, "kind": "evidence", "generation": batch.generation}
-    lines: list[Json] = [header]
-    lines += [{name: sorted(elements)} for name in ("added", "removed") if (elements := getattr(batch, name))]
+    return encode("".join(compact(line) + "\n" for line in (header, *records(batch))))
+
+
+def records(batch: Batch) -> list[Json]:
+    lines: list[Json] = [{name: sorted(found)} for name in ("added", "removed") if (found := getattr(batch, name))]
     lines += [{"label": run_id, "success": success} for run_id, success in sorted(batch.labels)]
     lines += [{"tombstone": run_id, "withdrawn": state} for run_id, state in sorted(batch.withdrawn)]
-    lines += [_filled(repair) for repair in batch.repairs]
-    lines += [{"signal": _filled(signal)} for signal in batch.signals]
-    lines += [_run_to_json(run) for run in batch.runs]
-    return encode("".join(compact(line) + "\n" for line in lines))
+    lines += [filled(repair) for repair in batch.repairs]
+    lines += [{"signal": filled(signal)} for signal in batch.signals]
+    return lines + [_run_to_json(run) for run in batch.runs]
 
 
-def _filled(record: Repair | Signal | Activity) -> Json:
+def filled(record: Repair | Signal | Activity) -> Json:
     return {name: value for name, value in record._asdict().items() if value not in (None, "", ())}
 
 
 def batch_name(data: bytes) -> str:
-    return f"{content_hash(data)}.jsonl"
+    """A checkout may have changed the line ends."""
+    return content_hash(data.replace(b"\r\n", b"\n")) + ".jsonl"
 
 
 def _run_to_json(run: Digest) -> Json:
@@ -39,13 +48,13 @@ def _run_to_json(run: Digest) -> Json:
         "task": run.task,
         **{name: value for name, value in known.items() if value not in (None, "")},
         **({"inferred": True} if run.inferred else {}),
-        **({"activity": did} if (did := _filled(run.activity)) else {}),
+        **({"activity": did} if (did := filled(run.activity)) else {}),
         "cues": " ".join(run.cues),
-        "steps": [_step_to_json(step) for step in run.steps],
+        "steps": [step_to_json(step) for step in run.steps],
     }
 
 
-def _step_to_json(step: StepDigest) -> Json:
+def step_to_json(step: StepDigest) -> Json:
     entry: Json = {}
     for name, value in step._asdict().items():
         if value or (name in ("heard", "error") and value is not None):
@@ -53,39 +62,56 @@ def _step_to_json(step: StepDigest) -> Json:
     return entry
 
 
+class Lines:
+    """The records of a file. Whatever goes wrong with one, inside the `with`, is told with its line."""
+
+    def __init__(self, data: bytes, file: str) -> None:
+        self._data, self._file, self._number = data, file, 1
+
+    def __enter__(self) -> Iterator[Json]:
+        if len(self._data) > MAX_BYTES:
+            raise ProcmemError(f"{self._file}:1: evidence is over {MAX_BYTES >> 20} MB. Restore the file from git.")
+        return self._entries()
+
+    def _entries(self) -> Iterator[Json]:
+        for number, line in enumerate(io.BytesIO(self._data), 1):
+            self._number = number
+            if line.strip():
+                entry = json.loads(line)
+                if is_newer(version := entry.get("format_version")):
+                    raise ProcmemError(f"{self._file}:{self._number}: the file has format {version}, but {UPGRADE}.")
+                yield entry
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if isinstance(error, ValueError | LookupError | TypeError | AttributeError | RecursionError | OverflowError):
+            place = f"{self._file}:{self._number}"
+            raise ProcmemError(f"{place}: not an evidence record ({error}). Restore it from git.") from None
+
+
 def read_batch(data: bytes, file: str) -> Batch:
-    generation, runs, labels, withdrawn, repairs = None, [], [], [], []
-    signals = []
-    elements: dict[str, list[Element]] = {"added": [], "removed": []}
-    for number, line in enumerate(data.splitlines(), 1):
-        if not line.strip():
-            continue
-        try:
-            entry = json.loads(line)
-            if is_newer(entry.get("format_version")):
-                raise ProcmemError(f"{file}:{number}: the file has format {entry['format_version']}, but {UPGRADE}.")
-            if "generation" in entry:
-                generation = int(entry["generation"])
-            elif "label" in entry:
-                labels.append((str(entry["label"]), _outcome(entry["success"])))
-            elif "tombstone" in entry:
-                withdrawn.append((str(entry["tombstone"]), bool(entry["withdrawn"])))
-            elif "signal" in entry:
-                signals.append(signal_from_json(entry["signal"]))
-            elif "failed" in entry:
-                repairs.append(_repair_from_json(entry))
-            elif "run" in entry:
-                runs.append(_run_from_json(entry))
-            for name, found in elements.items():
-                found += [tuple(map(str, element)) for element in entry.get(name, ())]
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError) as error:
-            raise ProcmemError(f"{file}:{number}: not an evidence record ({error}). Restore it from git.") from None
-    if generation is None:
-        raise ProcmemError(f"{file}:1: the evidence header is missing. Restore the file from git.")
-    added, removed = map(tuple, elements.values())
-    return Batch(
-        generation, tuple(runs), tuple(labels), added, removed, tuple(withdrawn), tuple(repairs), tuple(signals)
-    )
+    with Lines(data, file) as lines:
+        header = next(lines, {})
+        if "generation" not in header:
+            raise ProcmemError(f"{file}:1: the evidence header is missing. Restore the file from git.")
+        return batch_of(int(header["generation"]), lines)
+
+
+def batch_of(generation: int, entries: Iterable[Json]) -> Batch:
+    found: dict[str, list[Any]] = defaultdict(list)
+    for entry in entries:
+        if "run" in entry:
+            found["runs"].append(_run_from_json(entry))
+        elif "label" in entry:
+            found["labels"].append((str(entry["label"]), outcome(entry["success"])))
+        elif "tombstone" in entry:
+            found["withdrawn"].append((str(entry["tombstone"]), bool(entry["withdrawn"])))
+        elif "signal" in entry:
+            found["signals"].append(signal_from_json(entry["signal"]))
+        elif "failed" in entry:
+            found["repairs"].append(_repair_from_json(entry))
+        for name in entry.keys() & ("added", "removed"):
+            found[name] += [tuple(map(str, element)) for element in entry[name]]
+    return Batch(generation, **{name: tuple(items) for name, items in found.items()})
 
 
 def signal_from_json(entry: Json) -> Signal:
@@ -94,9 +120,9 @@ def signal_from_json(entry: Json) -> Signal:
     return Signal(str(entry["run"]), str(entry["kind"]), bool(entry["good"]), time, code, suite, failed, passed)
 
 
-def _activity_from_json(entry: Json) -> Activity:
+def activity_from_json(entry: Json) -> Activity:
     fields: Json = {name: tuple(map(str, entry[name])) for name in Activity._fields[:5] if name in entry}
-    fields |= {name: float(entry[name]) for name in ("dollars", "seconds") if name in entry}
+    fields |= {name: number(entry[name]) for name in ("dollars", "seconds") if name in entry}
     return Activity(**fields, config=str(entry.get("config", "")))
 
 
@@ -109,33 +135,54 @@ def _repair_from_json(entry: Json) -> Repair:
     )
 
 
-def _outcome(value: object) -> bool | None:
+def outcome(value: object) -> bool | None:
     if value is None or isinstance(value, bool):
         return value
     raise ValueError("`success` is not true, false or null")
+
+
+def number(value: Any) -> float:
+    if not math.isfinite(found := float(value)):
+        raise ValueError(f"{found} is no figure")
+    return found
 
 
 def _run_from_json(entry: Json) -> Digest:
     return Digest(
         str(entry["run"]),
         str(entry["task"]),
-        tuple(_step_from_json(step) for step in entry["steps"]),
+        tuple(map(step_from_json, entry["steps"])),
         tuple(entry["cues"].split()),
-        _outcome(entry.get("success")),
-        float(entry["score"]) if "score" in entry else None,
+        outcome(entry.get("success")),
+        number(entry["score"]) if "score" in entry else None,
         str(entry.get("agent", "")),
         str(entry.get("time", "")),
         bool(entry.get("inferred")),
-        _activity_from_json(entry.get("activity", {})),
+        activity_from_json(entry["activity"]) if "activity" in entry else Activity(),
     )
 
 
-def _step_from_json(entry: Json) -> StepDigest:
-    words: dict[str, Any] = {name: tuple(entry[name].split()) for name in _WORD_LISTS if name in entry}
+def step_from_json(entry: Json) -> StepDigest:
+    # Spelled out, since reading steps is most of the time that reading evidence takes.
+    get = entry.get
     return StepDigest(
         str(entry["action"]),
-        inputs=tuple((name, str(action)) for name, action in entry.get("inputs", {}).items()),
-        error=str(entry["error"]) if "error" in entry else None,
-        reward=float(entry.get("reward", 0)),
-        **words,
+        _words(get("args", "")),
+        _words(entry["heard"]) if "heard" in entry else None,
+        _words(get("unused", "")),
+        tuple((name, str(action)) for name, action in entry["inputs"].items()) if "inputs" in entry else (),
+        _words(get("changed", "")),
+        _words(get("result", "")),
+        str(entry["error"]) if "error" in entry else None,
+        number(entry["reward"]) if "reward" in entry else 0.0,
+        _words(get("thing", "")),
+        _words(get("place", "")),
+        _words(get("named_by", "")),
+        _words(get("lead", "")),
+        _words(get("manner", "")),
     )
+
+
+@lru_cache(maxsize=4096)
+def _words(text: str) -> Words:
+    return tuple(text.split())

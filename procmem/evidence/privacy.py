@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 from procmem.evidence import cues
 from procmem.evidence.records import Digest, StepDigest, Words, sealed
@@ -46,6 +47,18 @@ _QUOTED = re.compile(r"""(?<!\w)'[^']*'(?!\w)|"[^"]*"|`[^`]*`""")
 _PIECE = re.compile(r"<\w+>|[\w@#$~/\\](?:[\w@#$~./\\:+,-]*[\w/])?|[.!?:\n]")
 
 
+class Committed(NamedTuple):
+    """The cues and errors that have passed the filter before."""
+
+    cues: Collection[str] = ()
+    errors: Collection[str | None] = ()
+
+    @classmethod
+    def of(cls, runs: Iterable[Digest]) -> "Committed":
+        runs = list(runs)
+        return cls(set().union(*map(_cues_in, runs)), {step.error for run in runs for step in run.steps})
+
+
 class Vocabulary:
     """What some runs show about their words: which are ordinary, and which are somebody's.
 
@@ -54,7 +67,7 @@ class Vocabulary:
     customer may turn up in many runs.
     """
 
-    def __init__(self, private_words: Iterable[str] = (), committed: Collection[Digest] = ()) -> None:
+    def __init__(self, private_words: Iterable[str] = (), committed: Committed | None = None) -> None:
         self._forbidden = {word for phrase in private_words for word in cues.name_words(phrase)}
         self._personal: set[str] = set()
         self._interface: set[str] = set()
@@ -62,8 +75,7 @@ class Vocabulary:
         self._allowed: dict[str, bool] = {}
         self._runs_with: Counter[str] = Counter()
         self._values: dict[str, set[str]] = defaultdict(set)
-        self._committed = {cue for run in committed for cue in _cues_in(run)}
-        self._committed_errors = {step.error for run in committed for step in run.steps}
+        self._committed, self._committed_errors = committed or Committed()
         self._errors: list[set[str]] = []
         self._error_runs: Counter[str] = Counter()
 
@@ -189,7 +201,9 @@ class Vocabulary:
     def _recurring(self, template: str) -> str:
         if not self._error_runs:
             self._error_runs.update(t for errors in self._errors for t in {*map(self.template, errors)})
-        is_known = self._error_runs[template] > 1 or self._committed_errors & {template, sealed(template)}
+        is_known = self._error_runs[template] > 1 or any(
+            form in self._committed_errors for form in (template, sealed(template))
+        )
         return template if is_known or not template else sealed(template)
 
     def template(self, error: str) -> str:

@@ -1,10 +1,10 @@
 """Evidence: immutable digests of runs, and what was learned of them later."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from procmem.evidence.signals import Signal, sound, verdict
+from procmem.evidence.signals import Signal
 from procmem.jsontext import content_hash
 
 SEAL = "#"
@@ -113,46 +113,3 @@ class Batch(NamedTuple):
     withdrawn: tuple[tuple[str, bool], ...] = ()
     repairs: tuple[Repair, ...] = ()
     signals: tuple[Signal, ...] = ()
-
-
-class Evidence:
-    """The union of some batches: each run once, with its latest label, oldest first."""
-
-    def __init__(self, batches: Iterable[Batch]) -> None:
-        self.batches = sorted(batches, key=lambda batch: batch.generation)
-        self.generation = max((batch.generation for batch in self.batches), default=0)
-        runs: dict[str, Digest] = {}
-        for batch in self.batches:
-            for run in batch.runs:
-                known = runs.get(run.id)
-                if (
-                    not known
-                    or known.success is None
-                    or (known.inferred and run.success is not None and not run.inferred)
-                ):
-                    runs[run.id] = run
-        for batch in self.batches:
-            for run_id, success in batch.labels:
-                if run_id in runs:
-                    runs[run_id] = runs[run_id]._replace(success=success, inferred=False)
-        # The outcomes as people and files gave them, before any signal.
-        self.labels = {run_id: run.success for run_id, run in runs.items() if not run.inferred}
-        self.signals = list(dict.fromkeys(signal for batch in self.batches for signal in batch.signals))
-        heard: dict[str, list[Signal]] = {}
-        for signal in sound(self.signals):
-            heard.setdefault(signal.run, []).append(signal)
-        for run_id in heard.keys() & runs.keys():
-            success, kinds = verdict(heard[run_id], self.labels.get(run_id))
-            if success is not None:
-                runs[run_id] = runs[run_id]._replace(success=success, inferred=False, signals=kinds)
-        withdrawn = dict(pair for batch in self.batches for pair in batch.withdrawn)
-        self.runs = {run_id: run for run_id, run in runs.items() if not withdrawn.get(run_id)}
-        self.named = runs.keys() | withdrawn.keys()
-        self.repairs = [repair for batch in self.batches for repair in batch.repairs]
-
-    def elements(self) -> set[Element]:
-        """The nodes and edges that the refinements left in the graph."""
-        changes = [(b.generation, False, element) for b in self.batches for element in b.removed]
-        changes += [(b.generation, True, element) for b in self.batches for element in b.added]
-        latest = {element: added for _, added, element in sorted(changes)}
-        return {element for element, added in latest.items() if added}

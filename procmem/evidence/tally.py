@@ -1,22 +1,22 @@
 """What the evidence says of each transition: how often it was taken, and with what result."""
 
+import json
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter
+from typing import Any
 
 from procmem.evidence.confidence import Belief, believe
+from procmem.evidence.count import Count
 from procmem.evidence.records import SEAL, Digest, StepDigest, sealed
 from procmem.evidence.situation import Situation, situations
-from procmem.graph.model import END, START, EdgeId
-
-# What a step is worth as an example, where a step of a successful run is worth 1.
-UNLABELLED = 0.5
-BEST_SCORE = 0.8
-INFERRED_SUCCESS, INFERRED_FAILURE = 0.8, 0.1
-BEFORE_A_REWARD = 0.5
-REWARD_REACH = 2
+from procmem.evidence.union import Evidence
+from procmem.evidence.worth import Worth
+from procmem.graph.model import EdgeId
+from procmem.jsontext import Json, compact
 
 # The pruner's thresholds in the Procedural Graphs paper: 70% failures in at least 3 tries.
 FAILING_SHARE, FAILING_TRIES = 0.7, 3
@@ -26,126 +26,85 @@ HOPELESS_SHARE = 0.9
 CLEARLY_BETTER, BY_CHANCE = 0.35, 0.03
 # Cues are weighed on so many of the newest steps, which bounds the time to compile a graph.
 SAMPLE_STEPS = 8000
+# Where the recent runs that took a transition are of fewer tasks than this, so many packed ones also speak for it.
+# It is enough for the highest stage. They are kept for a step's commonest transitions, more than a graph would hold.
+_WITNESSES, _WITNESSED = 20, 20
+_TESTIMONY = ("task", "success", "score", "agent", "time", "inferred", "signals")
 
-_ENDING = StepDigest(END)
-
-
-@dataclass
-class Count:
-    """A transition's record. A run is good, bad or survived, however often it took the transition."""
-
-    good: int = 0
-    # Those of the good that count so only for want of a label.
-    unlabelled: int = 0
-    # The step gave an error, and the run went well all the same. A failing test is such a step.
-    survived: int = 0
-    bad: int = 0
-    # The worth of the good runs, and of the good steps.
-    support: float = 0.0
-    worth: float = 0.0
-    bad_steps: int = 0
-    # The runs in which it was taken without an error or a penalty.
-    clean: int = 0
-    # `bad`, except that the runs of a task that never went well count as one: it may just be a hard task.
-    telling: float = 0.0
-    # The good runs and the bad ones themselves.
-    backers: list[Digest] = field(default_factory=list)
-    doubters: list[Digest] = field(default_factory=list)
-
-    @property
-    def runs(self) -> int:
-        return self.good + self.survived + self.bad
-
-    @property
-    def bad_step_weight(self) -> float:
-        """A failed run is mostly right steps, so it still says what follows what, where good runs agree.
-
-        The weight shrinks as failures pile up, so that no number of failed runs outweighs one success.
-        """
-        return (self.good + 0.5) / (self.runs + 1)
-
-    @property
-    def mass(self) -> float:
-        return self.worth + self.bad_step_weight * self.bad_steps
+_NONE = Count()
 
 
 class Tally:
-    def __init__(self, runs: Iterable[Digest], aliases: Mapping[str, str]) -> None:
-        runs = [run for run in runs if run.steps]
-        errors = {step.error for run in runs for step in run.steps if step.error}
-        # A sealed error reads as its template once a second run has brought that, and as no text until then.
-        opened = {error: "" for error in errors if error.startswith(SEAL)}
-        opened |= {seal: error for error in errors if (seal := sealed(error)) in opened}
-        self.runs = [_as_read(run, aliases, opened) for run in runs]
-        scores = [run.score for run in self.runs if run.score is not None]
-        self._scale = (min(0.0, *scores), max(scores)) if scores else (0.0, 0.0)
-        self.now = max((run.time for run in self.runs), default="")
+    """Its counts are of all runs. What needs cues is judged by `runs`, the recent ones."""
+
+    def __init__(self, runs: Iterable[Digest], aliases: Mapping[str, str], evidence: Evidence | None = None) -> None:
+        self._aliases, self._evidence = aliases, evidence
+        self._older: list[Tally] = []
+        self.runs = _as_read([run for run in runs if run.steps], aliases)
+        old = self.of_older("totals", Tally._totals) or {}
+        self.size: int = len(self.runs) + old.get("size", 0)
+        self.worth = Worth(*old.get("worth", ())).widened(self.runs)
+        self.now: str = max([old.get("now", ""), *(run.time for run in self.runs)])
+        self.runs_with: Counter[str] = Counter(old.get("runs_with"))
         self.after: dict[str, dict[str, Count]] = {}
-        self._through: dict[str, Count] = defaultdict(Count)
-        solved = {run.task for run in self.runs if self.run_worth(run) >= UNLABELLED}
-        tries = Counter(run.task for run in self.runs)
-        for run in self.runs:
-            self._count(run, 1.0 if run.task in solved else 1 / tries[run.task])
+        self._witnesses: dict[tuple[str, str], str] = {}
+        for source, target, count, witnesses in old.get("transitions", ()):
+            self.after.setdefault(source, {})[target] = Count(*count)
+            self._witnesses[source, target] = witnesses
+        # Each step of a recent run that gave an error: the run, and its position there.
+        self.errors: list[tuple[Digest, int]] = []
+        if self.runs:
+            # Not at the top: many commands have no runs to count, and numpy takes a tenth of a second to load.
+            from procmem.evidence.counting import Counting
 
-    def run_worth(self, run: Digest) -> float:
-        low, high = self._scale
-        if run.inferred:
-            return INFERRED_SUCCESS if run.success else INFERRED_FAILURE
-        if run.success:
-            return 1.0
-        if run.score is not None:
-            share = (run.score - low) / (high - low) if high > low else 0.0
-            # A failure, whatever its score, is no better an example than a run of unknown outcome.
-            return share * (BEST_SCORE if run.success is None else UNLABELLED / 2)
-        return UNLABELLED if run.success is None else 0.0
+            self._counting = Counting(self.runs, self.worth)
+            self.runs_with, self.errors = self.runs_with + self._counting.runs_with, self._counting.errors
+            for (source, target), count in self._counting.counts.items():
+                counts = self.after.setdefault(source, {})
+                counts[target] = Count.sum((counts[target], count)) if target in counts else count
+        self._through = {source: Count.sum(counts.values()) for source, counts in self.after.items()}
 
-    def step_worths(self, run: Digest) -> list[float]:
-        base, worths, to_reward = self.run_worth(run), [], math.inf
-        for step in reversed(run.steps):
-            to_reward = 0 if step.reward > 0 else math.inf if step.reward < 0 else to_reward + 1
-            if step.reward or step.error is not None:
-                worths.append(1.0 if step.reward > 0 else 0.0)
-            else:
-                worths.append(max(base, BEFORE_A_REWARD if to_reward <= REWARD_REACH else 0.0))
-        return worths[::-1]
+    @classmethod
+    def of(cls, evidence: Evidence, aliases: Mapping[str, str]) -> "Tally":
+        return cls(evidence.recent.values(), aliases, evidence)
 
-    def _count(self, run: Digest, telling: float) -> None:
-        run_worth, source = self.run_worth(run), START
-        takes: dict[tuple[str, str], list[tuple[StepDigest, float]]] = {}
-        for step, worth in zip((*run.steps, _ENDING), (*self.step_worths(run), run_worth), strict=True):
-            takes.setdefault((source, step.action), []).append((step, worth))
-            source = step.action
-        for (source, target), steps in takes.items():
-            best = max(worth for _, worth in steps)
-            penalised = any(step.reward < 0 for step, _ in steps)
-            for count in (self.after.setdefault(source, {}).setdefault(target, Count()), self._through[source]):
-                count.support += best
-                for _, worth in steps:
-                    count.worth += worth
-                    count.bad_steps += not worth
-                count.clean += any(step.error is None and step.reward >= 0 for step, _ in steps)
-                if best >= UNLABELLED:
-                    count.good += 1
-                    count.backers.append(run)
-                    count.unlabelled += run.success is None and run.score is None and best < 1
-                elif run_worth >= UNLABELLED and not penalised:
-                    count.survived += 1
-                else:
-                    count.bad += 1
-                    count.doubters.append(run)
-                    # A penalty is the step's own fault, however hard the task.
-                    count.telling += 1.0 if penalised else telling
+    def of_older(self, about: str, compute: "Callable[[Tally], Any]") -> Any:
+        """A function of the tally of the packed runs that gives JSON; or None if there are none."""
+
+        def computed(runs: list[Digest]) -> Any:
+            self._older = self._older or [Tally(runs, self._aliases)]
+            return compute(self._older[0])
+
+        return self._evidence and self._evidence.of_older([about, dict(self._aliases)], computed)
+
+    def _totals(self) -> Json:
+        transitions = []
+        for source, counts in self.after.items():
+            common = sorted(counts, key=lambda target: (-counts[target].mass, target))[:_WITNESSED]
+            for target, count in counts.items():
+                witnesses = _witnesses(*self._takers(source, target)) if target in common else ""
+                transitions.append([source, target, count, witnesses])
+        return {name: getattr(self, name) for name in ("size", "worth", "now", "runs_with")} | {
+            "transitions": transitions
+        }
+
+    def _takers(self, source: str, target: str) -> tuple[list[Digest], list[Digest]]:
+        return self._counting.takers(source, target) if self.runs else ([], [])
 
     def count(self, source: str, target: str) -> Count:
-        return self.after.get(source, {}).get(target) or Count()
+        return self.after.get(source, {}).get(target, _NONE)
 
     def belief(self, source: str, target: str, *, by_model: bool = False) -> Belief:
-        count = self.count(source, target)
-        return believe(count.backers, count.doubters, self.now, by_model=by_model)
+        sides = self._takers(source, target)
+        witnesses = self._witnesses.get((source, target))
+        if witnesses and len({run.task for run in chain(*sides)}) < _WITNESSES:
+            for side, rows in zip(sides, json.loads(witnesses), strict=True):
+                side[:0] = (Digest("", steps=(), **dict(zip(_TESTIMONY, row, strict=True))) for row in rows)
+        return believe(*sides, self.now, by_model=by_model)
 
     def through(self, source: str) -> Count:
         """The records of all transitions that leave a step, added up."""
-        return self._through.get(source) or Count()
+        return self._through.get(source, _NONE)
 
     def record(self, subject: str | EdgeId) -> Count:
         """That of a transition, or of a step."""
@@ -167,7 +126,7 @@ class Tally:
         return count.bad >= HOPELESS_SHARE * count.runs and self.is_failing(source, target)
 
     def examples(self, run: Digest) -> Iterator[tuple[Situation, StepDigest, float]]:
-        for (situation, step), worth in zip(situations(run), self.step_worths(run), strict=True):
+        for (situation, step), worth in zip(situations(run), self.worth.of_steps(run), strict=True):
             yield situation, step, worth
 
     @cached_property
@@ -182,23 +141,38 @@ class Tally:
 
     @cached_property
     def runs_with_error(self) -> Counter[tuple[str, str]]:
-        return Counter(pair for run in self.runs for pair in {(s.action, s.error) for s in run.steps if s.error})
-
-    @cached_property
-    def runs_with(self) -> Counter[str]:
-        return Counter(action for run in self.runs for action in {step.action for step in run.steps})
-
-
-def _as_read(run: Digest, aliases: Mapping[str, str], errors: Mapping[str, str]) -> Digest:
-    if not any(step.action in aliases or step.error in errors for step in run.steps):
-        return run
-    steps = (
-        step._replace(
-            action=aliases.get(step.action, step.action), error=step.error and errors.get(step.error, step.error)
+        met = {(run.id, step.action, step.error) for run, n in self.errors if (step := run.steps[n]).error}
+        old = self.of_older("runs with error", lambda older: [*older.runs_with_error.items()])
+        return Counter((action, error or "") for _, action, error in met) + Counter(
+            {(*key,): n for key, n in old or ()}
         )
-        for step in run.steps
-    )
-    return run._replace(steps=tuple(steps))
+
+
+def _witnesses(*sides: list[Digest]) -> str:
+    """A run of each of the newest tasks for and against, in their true proportion. As text: few are ever read."""
+    tasks = [[*{run.task: run for run in side}.values()] for side in sides]
+    share = _WITNESSES / max(_WITNESSES, sum(map(len, tasks)))
+    fields = attrgetter(*_TESTIMONY)
+    return compact([[*map(fields, side[len(side) - round(share * len(side)) :])] for side in tasks])
+
+
+def _as_read(runs: list[Digest], aliases: Mapping[str, str]) -> list[Digest]:
+    """A sealed error reads as its template once a second run has brought that, and as no text until then."""
+    action_of, error_of = attrgetter("action"), attrgetter("error")
+    errors = set(filter(None, map(error_of, chain.from_iterable(run.steps for run in runs))))
+    opened = {error: "" for error in errors if error.startswith(SEAL)}
+    opened |= {seal: error for error in errors if (seal := sealed(error)) in opened}
+
+    def read(run: Digest) -> Digest:
+        if aliases.keys().isdisjoint(map(action_of, run.steps)) and opened.keys().isdisjoint(map(error_of, run.steps)):
+            return run
+        steps = (
+            s._replace(action=aliases.get(s.action, s.action), error=s.error and opened.get(s.error, s.error))
+            for s in run.steps
+        )
+        return run._replace(steps=tuple(steps))
+
+    return [*map(read, runs)] if aliases or opened else runs
 
 
 def _binomial_tail(hits: int, tries: int, chance: float) -> float:

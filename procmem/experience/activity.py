@@ -1,7 +1,7 @@
 """What a run did to the repo: the files that it read and changed, its tests and its commits."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 from procmem.evidence import cues
 from procmem.evidence.records import Activity
@@ -27,7 +27,7 @@ _COMMITTED = re.compile(r"^\[(\S+)(?: \(root-commit\))? ([0-9a-f]{7,40})\] ", re
 class Locator:
     """Turns the paths that runs name into paths in this repo."""
 
-    def __init__(self, tracked: Callable[[], Collection[str]], root: str, private_words: Collection[str]) -> None:
+    def __init__(self, tracked: Collection[str], root: str, private_words: Collection[str]) -> None:
         self._tracked, self._root = tracked, f"{root}/"
         self._private = {word for phrase in private_words for word in cues.name_words(phrase)}
 
@@ -38,14 +38,14 @@ class Locator:
         # A run from another machine has the repo somewhere else.
         parts = path.split("/")
         endings = ("/".join(parts[n:]) for n in range(len(parts) if path.startswith("/") else 1))
-        return next((end for end in endings if end in self._tracked()), path if _SOURCE.fullmatch(path) else None)
+        return next((end for end in endings if end in self._tracked), path if _SOURCE.fullmatch(path) else None)
 
     def is_private(self, text: str) -> bool:
         return not self._private.isdisjoint(cues.name_words(text))
 
     def is_scratch(self, path: str) -> bool:
         """Agents leave scripts such as reproduce.py at the top."""
-        return "/" not in path and path not in self._tracked()
+        return "/" not in path and path not in self._tracked
 
 
 def branch_key(branch: str) -> str:

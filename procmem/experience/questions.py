@@ -10,7 +10,8 @@ from statistics import fmean
 from procmem.errors import ProcmemError
 from procmem.evidence import cues
 from procmem.evidence.confidence import STAGES, believe
-from procmem.evidence.records import Digest, Evidence, task_words
+from procmem.evidence.records import Digest, task_words
+from procmem.evidence.union import Evidence
 from procmem.experience import compiler
 from procmem.experience.past import Change, Past
 from procmem.graph.model import Graph

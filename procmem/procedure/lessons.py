@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from procmem.evidence.injection import reads_like_an_order
@@ -24,7 +25,7 @@ _ALWAYS, _STILL_ALWAYS = 0.95, 0.8
 class ErrorLesson:
     action: str
     template: str
-    runs: set[str] = field(default_factory=set)
+    runs: int = 0
     times: int = 0
     sources: Counter[str] = field(default_factory=Counter)
     remedies: Counter[str] = field(default_factory=Counter)
@@ -37,21 +38,36 @@ class ErrorLesson:
         return next((form for form in forms if form in written), forms[0])
 
 
+def _met(tally: Tally) -> Iterable[ErrorLesson]:
+    """Every error that has a text."""
+    lessons = {
+        (action, template): ErrorLesson(action, template, runs, times, Counter(sources), Counter(remedies))
+        for action, template, runs, times, sources, remedies in tally.of_older("errors", _as_rows) or ()
+    }
+    last_met: dict[tuple[str, str], str] = {}
+    for run, position in tally.errors:
+        step = run.steps[position]
+        if step.error:
+            key = step.action, step.error
+            lesson = lessons[key] = lessons.get(key) or ErrorLesson(*key)
+            lesson.runs += last_met.get(key) != run.id
+            last_met[key] = run.id
+            lesson.times += 1
+            lesson.sources[run.steps[position - 1].action if position else START] += 1
+            if remedy := _remedy(run, position):
+                lesson.remedies[remedy] += 1
+    return lessons.values()
+
+
+def _as_rows(tally: Tally) -> list[list[object]]:
+    return [[*vars(lesson).values()] for lesson in _met(tally)]
+
+
 def error_lessons(tally: Tally) -> list[ErrorLesson]:
-    lessons: dict[tuple[str, str], ErrorLesson] = {}
-    for run in tally.runs:
-        for position, step in enumerate(run.steps):
-            if step.error:
-                lesson = lessons.setdefault((step.action, step.error), ErrorLesson(step.action, step.error))
-                lesson.runs.add(run.id)
-                lesson.times += 1
-                lesson.sources[run.steps[position - 1].action if position else START] += 1
-                if remedy := _remedy(run, position):
-                    lesson.remedies[remedy] += 1
     kept: list[ErrorLesson] = []
     per_action: Counter[str] = Counter()
-    for lesson in sorted(lessons.values(), key=lambda lesson: (-len(lesson.runs), lesson.action, lesson.template)):
-        if len(lesson.runs) >= MIN_RUNS and not reads_like_an_order(lesson.template):
+    for lesson in sorted(_met(tally), key=lambda lesson: (-lesson.runs, lesson.action, lesson.template)):
+        if lesson.runs >= MIN_RUNS and not reads_like_an_order(lesson.template):
             per_action[lesson.action] += 1
             if per_action[lesson.action] <= MAX_ERRORS_AN_ACTION:
                 kept.append(lesson)

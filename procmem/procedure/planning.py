@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from procmem.evidence import cues
 from procmem.evidence.records import Digest, outline, task_words
-from procmem.evidence.tally import UNLABELLED, Tally
+from procmem.evidence.tally import Tally
+from procmem.evidence.worth import UNLABELLED
 from procmem.graph.model import END, START, Graph
 from procmem.models.similarity import Lexicon, stem
 from procmem.procedure.routes import Routes
@@ -45,7 +46,7 @@ def plan(graph: Graph, tally: Tally, task: str) -> Plan | None:
     """None where the graph has no way to END."""
     good: dict[str, list[Digest]] = defaultdict(list)
     for run in tally.runs:
-        if tally.run_worth(run) >= UNLABELLED:
+        if tally.worth.of_run(run) >= UNLABELLED:
             good[run.task].append(run)
     task = re.sub(r"(?i)(?:\b(?:not|never|without|no)\b|n't\b)[^,.;]*", "", task)
     needed, likeness, sources = _needed(good, cues.text_cues(task))

@@ -136,7 +136,7 @@ def _pitfalls(
         if key not in settled and (home := error_homes.get(key) or place_for(lesson)):
             texts[home].append(lesson.sentence(set(homes)))
             reasons[home].append(
-                f'fails with "{lesson.template}" {lesson.times} times in {counted(len(lesson.runs), "run")}'
+                f'fails with "{lesson.template}" {lesson.times} times in {counted(lesson.runs, "run")}'
             )
     for source, counts in sorted(tally.after.items()):
         failing = [target for target in counts if tally.is_failing(source, target)]

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 
 import networkx as nx
 
-from procmem.evidence.tally import UNLABELLED, Tally
+from procmem.evidence.tally import Tally
+from procmem.evidence.worth import UNLABELLED
 from procmem.graph.model import END, START, reach
 from procmem.procedure.lessons import ErrorLesson
 

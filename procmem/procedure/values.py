@@ -23,7 +23,7 @@ def fit_values(tally: Tally) -> dict[str, float]:
                 features(situation, step.action, Command(step.thing, step.place, step.named_by, step.lead))
                 for situation, step in situations(run)
             ]
-            returns += _returns(run, tally.run_worth(run))
+            returns += _returns(run, tally.worth.of_run(run))
     scale = max(map(abs, returns), default=0.0)
     return ridge([dict.fromkeys(row, 1.0) for row in rows], [r / scale for r in returns], RIDGE) if scale else {}
 

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Collection, Mapping
 
 from procmem.corrections.index import CORRECTION, KIND
-from procmem.corrections.lessons import Lesson, fold, standing
-from procmem.corrections.pairing import Pairing
+from procmem.corrections.lessons import Lesson, lessons_from
+from procmem.corrections.pairing import new_repairs
 from procmem.corrections.proposer import MAX_CORRECTIONS, Proposer
 from procmem.evidence.records import Digest
+from procmem.evidence.union import Evidence
+from procmem.executor import Executor
 from procmem.graph.authorship import person_had_a_hand
 from procmem.graph.edits import Edit
 from procmem.graph.model import EdgeId, Graph, text_of
@@ -14,6 +16,7 @@ from procmem.refine.contradiction import CONTRADICTION
 from procmem.refine.oversight import Reviewer, review
 from procmem.refine.part import Part
 from procmem.runs.record import Run
+from procmem.store.settings import Settings
 from procmem.store.snapshot import Snapshot
 
 # A correction that so many tasks need is also written into the procedure graph, as a pitfall.
@@ -21,18 +24,25 @@ GENERAL = 3
 
 
 class Correcting(Part):
-    def __init__(self, memory: Snapshot, runs: Mapping[str, Digest]) -> None:
+    """Where the settings turn corrections off, it leaves them as they are."""
+
+    def __init__(self, memory: Snapshot, evidence: Evidence, settings: Settings) -> None:
         super().__init__(memory, KIND)
-        self._runs = runs
+        self._evidence, self._is_on = evidence, settings.refine_corrections
+        self._runs: Mapping[str, Digest] = {}
         self._lessons: dict[object, Lesson] = {}
 
-    def align(self, tasks: Collection[str], raw: Callable[[str], Run | None]) -> None:
+    def align(self, tasks: Collection[str], raw: Callable[[str], Run | None], executor: Executor) -> None:
         """Pair the failures of these tasks, which have new runs or labels."""
-        known = standing(self._base.evidence.repairs, self._runs)
-        self._batch = self._batch._replace(repairs=tuple(Pairing([*self._runs.values()], raw).repairs(tasks, known)))
+        if self._is_on:
+            repairs = new_repairs(self._evidence, tasks, self._base.evidence.repairs, raw, executor)
+            self._batch = self._batch._replace(repairs=tuple(repairs))
 
     def learn(self, procedure: Graph, objections: Callable[[list[Edit]], Mapping[str, str]] = lambda edits: {}) -> None:
-        lessons = fold(standing([*self._base.evidence.repairs, *self._batch.repairs], self._runs))
+        if not self._is_on:
+            return
+        repairs = [*self._base.evidence.repairs, *self._batch.repairs]
+        lessons, self._runs = lessons_from(repairs, self._evidence, self.graph.nodes)
         if not (lessons or self.graph.nodes):
             return
         self._lessons = {lesson.id: lesson for lesson in lessons}

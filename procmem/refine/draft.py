@@ -7,14 +7,16 @@ from functools import cached_property
 
 from procmem.errors import ProcmemError
 from procmem.evidence.privacy import Vocabulary
-from procmem.evidence.records import Batch, Evidence
+from procmem.evidence.records import Batch
 from procmem.evidence.tally import Tally
+from procmem.executor import Executor
 from procmem.graph.edits import REMOVALS, Edit, aimed, apply, without_strays
 from procmem.graph.model import with_skeleton
 from procmem.graph.variants import Variant
 from procmem.models.client import Model
 from procmem.models.spending import CapReached
 from procmem.procedure.proposer import propose_shape, propose_text
+from procmem.refine import compaction
 from procmem.refine.contradiction import CONTRADICTION, contradicts_a_person
 from procmem.refine.correcting import Correcting
 from procmem.refine.critic import Critic
@@ -40,33 +42,45 @@ _RAW_RUNS = 300
 
 class Draft:
     def __init__(
-        self, base: Snapshot, log: RunLog, settings: Settings, only: Collection[str] | None, critic: Model | None = None
+        self,
+        base: Snapshot,
+        log: RunLog,
+        settings: Settings,
+        only: Collection[str] | None = None,
+        critic: Model | None = None,
+        executor: Executor | None = None,
+        *,
+        may_pack: bool = True,
     ) -> None:
         if not base.graph.is_procedure:
             raise ProcmemError(f"{graph_file(base.name)} is not a procedure graph. Choose another with --graph.")
-        self.base, self._log, self._settings, self._critic_model = base, log, settings, critic
+        self._log, self._settings, self._critic_model, self._executor = log, settings, critic, executor or Executor()
         self.start = self.graph = with_skeleton(base.graph)
-        self.intake = Studier(log, base.evidence, self.graph, settings).take(only)
+        self.intake = Studier(log, base.evidence, self.graph, settings).take(only, executor)
+        is_told = self.intake.whole or self.intake.labels or self.intake.signals
+        self._packing = compaction.due(base, self.intake.older, self.intake.whole, may_move=may_pack) if is_told else {}
+        self.notes = [compaction.summary(base, self._packing)] if None in self._packing.values() else []
+        self.before, self.base = base, base.changed(self._packing)
+        base = self.base
         self._batch = Batch(
-            base.evidence.generation + 1, self.intake.runs, self.intake.labels, signals=self.intake.signals
+            base.evidence.generation + 1, self.intake.whole, self.intake.labels, signals=self.intake.signals
         )
-        self.evidence = Evidence([*base.evidence.batches, self._batch])
+        self.evidence = base.evidence.plus(self._batch)
         # With its file gone the graph starts afresh; nobody rejected all that was in it.
         self.variants = deleted_by_a_person(self.graph, base.evidence) if base.graph_data is not None else []
-        self.corrections = Correcting(base, self.evidence.runs)
-        self.experience = Experiencing(base, self.evidence.runs)
+        self.corrections = Correcting(base, self.evidence, settings)
+        self.experience = Experiencing(base, self.evidence)
         self.accepted: list[Edit] = []
         self.skipped: list[tuple[Edit, Variant]] = []
         self.remarks: dict[str, str] = {}
         self.measured: set[str] = set()
         self.rationales: list[str] = []
         self.faults: list[str] = []
-        self.notes: list[str] = []
         self.was_replayed = False
 
     @cached_property
     def tally(self) -> Tally:
-        return Tally(self.evidence.runs.values(), self.start.aliases())
+        return Tally.of(self.evidence, self.start.aliases())
 
     @cached_property
     def replay(self) -> Replay:
@@ -81,7 +95,7 @@ class Draft:
     def _raw(self) -> tuple[list[Run], Vocabulary]:
         studier = Studier(self._log, self.evidence, self.graph, self._settings)
         runs = studier.latest(_RAW_RUNS)
-        return runs, studier.vocabulary(runs)[0]
+        return runs, studier.vocabulary(runs)
 
     def learn(self) -> None:
         """Take what the statistical proposer has to propose."""
@@ -94,10 +108,14 @@ class Draft:
             del self._rejections
             edits = self._shape()
         self._judge(edits)
-        news = [*(run.id for run in self.intake.runs), *dict(self.intake.labels), *(s.run for s in self.intake.signals)]
-        if self._settings.refine_corrections:
-            self.corrections.align({self.evidence.runs[run].task for run in news}, self._log.get)
-            self.corrections.learn(self.graph, self._objections)
+        news = [
+            *(run.id for run in self.intake.whole),
+            *dict(self.intake.labels),
+            *(s.run for s in self.intake.signals),
+        ]
+        recent = self.evidence.recent
+        self.corrections.align({recent[run].task for run in news if run in recent}, self._log.get, self._executor)
+        self.corrections.learn(self.graph, self._objections)
         # Replay cannot judge wording, and generated text does not change the ranking. But a text that quotes
         # a tool's words is worth a critic's look.
         texts = list(filter(self._is_allowed, propose_text(self.graph, self.tally, self.corrections.warnings())))
@@ -236,14 +254,14 @@ class Draft:
 
     @property
     def is_empty(self) -> bool:
-        told = self.intake.runs or self.intake.labels or self.intake.signals
+        told = self.intake.whole or self.intake.labels or self.intake.signals
         return not (
             told or self.variants or self.graph != self.start or self.corrections.files() or self.experience.files()
         )
 
-    def files(self) -> dict[str, bytes]:
+    def files(self) -> dict[str, bytes | None]:
         own = new_files(self.base, self.graph, self._batch, [*self.variants, *self._removals()])
-        return own | self.corrections.files() | self.experience.files()
+        return self._packing | own | self.corrections.files() | self.experience.files()
 
     def _removals(self) -> Iterator[Variant]:
         """What a person or a model removed, kept as rejected so that the statistics do not put it straight back."""

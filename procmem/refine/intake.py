@@ -2,11 +2,16 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import islice
+from typing import NamedTuple
 
-from procmem.evidence.privacy import Vocabulary
-from procmem.evidence.records import Digest, Evidence
+from procmem.evidence.privacy import Committed, Vocabulary
+from procmem.evidence.records import Digest
 from procmem.evidence.signals import Signal
+from procmem.evidence.union import Evidence
+from procmem.evidence.window import sift
+from procmem.executor import Executor
 from procmem.experience.activity import Locator, activity_of
 from procmem.graph.model import Graph
 from procmem.refine.noticing import noticed
@@ -16,8 +21,8 @@ from procmem.store.git import Git
 from procmem.store.runlog import RunLog
 from procmem.store.settings import Settings
 
-# Runs are judged for privacy in groups of this size, which bounds the memory that raw digests take.
-_GROUP = 2000
+# Runs are judged for privacy in groups, each of which is a job. These bound the memory that one takes.
+_GROUP_RUNS, _GROUP_CHARACTERS = 1200, 64 * 2**20
 # A small batch is judged beside runs learned before, or no word of it would stand in two runs.
 _CONTEXT = 40
 _COMMITTED_CUES_FROM = 500
@@ -25,70 +30,109 @@ _COMMITTED_CUES_FROM = 500
 
 @dataclass(frozen=True)
 class Intake:
-    runs: tuple[Digest, ...]
+    # Those that go straight into packs, and the others.
+    older: tuple[Digest, ...]
+    whole: tuple[Digest, ...]
     labels: tuple[tuple[str, bool | None], ...]
     signals: tuple[Signal, ...]
+
+    @property
+    def runs(self) -> tuple[Digest, ...]:
+        return self.older + self.whole
 
 
 def pending_runs(log: RunLog, evidence: Evidence, only: Collection[str] | None = None) -> Iterator[Run]:
     """The runs that are over and that the evidence does not name."""
-    for run_id in log.ids() if only is None else sorted(only):
-        if run_id not in evidence.named and (run := log.get(run_id, if_over=True)):
+    for run_id in sorted(evidence.unnamed(log.unsorted_ids() if only is None else only)):
+        if run := log.get(run_id, if_over=True):
             yield run
 
 
 def pending_labels(log: RunLog, evidence: Evidence) -> dict[str, bool | None]:
-    given = log.labels().items()
-    return {run: won for run, won in given if run in evidence.runs and evidence.labels.get(run, "inferred") != won}
+    return {
+        run: won for run, won in log.labels().items() if evidence.counts(run) and not evidence.is_labelled(run, won)
+    }
+
+
+class _Rules(NamedTuple):
+    """What reading raw runs takes, as plain data that another process can be sent."""
+
+    private_words: list[str]
+    overrides: dict[str, str]
+    # The steps that a person or a model named.
+    known: set[str]
+    committed: Committed
+
+    def study(self, runs: list[Run]) -> tuple[Vocabulary, list[Digest]]:
+        """What these runs show of their words, and their raw digests."""
+        vocabulary = Vocabulary(self.private_words, self.committed)
+        names = ([action_name(step, self.overrides, self.known) for step in run.steps] for run in runs)
+        return vocabulary, [vocabulary.study(run, actions) for run, actions in zip(runs, names, strict=True)]
+
+
+def _digests(job: tuple[_Rules, Locator, list[Run], list[Run]]) -> list[Digest]:
+    rules, locate, runs, context = job
+    vocabulary, raw = rules.study(runs + context)
+    return [
+        vocabulary.clean(digest)._replace(activity=activity_of(run, [step.action for step in digest.steps], locate))
+        for run, digest in zip(runs, raw, strict=False)
+    ]
+
+
+def _groups(runs: Iterator[Run]) -> Iterator[list[Run]]:
+    group, size = [], 0
+    for run in runs:
+        group.append(run)
+        size += sum(len(step.observation) for step in run.steps)
+        if len(group) == _GROUP_RUNS or size > _GROUP_CHARACTERS:
+            yield group
+            group, size = [], 0
+    yield from [group] if group else []
 
 
 class Studier:
     """Reads raw runs for a graph: their action names, and which of their words are private."""
 
     def __init__(self, log: RunLog, evidence: Evidence, graph: Graph, settings: Settings) -> None:
-        self._log, self._evidence, self._settings = log, evidence, settings
-        self._known = {node for node, attributes in graph.nodes.items() if attributes.get("origin") != "observed"}
-        self._known.update(graph.aliases())
+        self._log, self._evidence, self._graph, self._settings = log, evidence, graph, settings
 
-    def vocabulary(self, runs: list[Run]) -> tuple[Vocabulary, list[Digest]]:
-        """What these runs show of their words, and their raw digests."""
-        committed = list(self._evidence.runs.values())[-_COMMITTED_CUES_FROM:]
-        vocabulary, overrides = Vocabulary(self._settings.private_words, committed), self._settings.actions
-        names = ([action_name(step, overrides, self._known) for step in run.steps] for run in runs)
-        return vocabulary, [vocabulary.study(run, actions) for run, actions in zip(runs, names, strict=True)]
+    @cached_property
+    def _rules(self) -> _Rules:
+        known = {node for node, attributes in self._graph.nodes.items() if attributes.get("origin") != "observed"}
+        committed = Committed.of(islice(reversed(self._evidence.recent.values()), _COMMITTED_CUES_FROM))
+        settings = self._settings
+        return _Rules([*settings.private_words], dict(settings.actions), known | {*self._graph.aliases()}, committed)
+
+    def vocabulary(self, runs: list[Run]) -> Vocabulary:
+        return self._rules.study(runs)[0]
 
     def latest(self, count: int) -> list[Run]:
         """The raw runs behind the newest evidence, as far as this clone has them."""
-        ids = list(self._evidence.runs)[-count:] if count > 0 else []
+        ids = list(self._evidence.recent)[-count:] if count > 0 else []
         return [run for run_id in ids if (run := self._log.get(run_id))]
 
-    def take(self, only: Collection[str] | None) -> Intake:
-        project, digests = self._log.project, list[Digest]()
-        git = Git(project.root)
-        tracked = cache(lambda: set(git.text("ls-files", "-z").split("\0")) if project.git_dir else set[str]())
-        locate = Locator(tracked, str(project.root), self._settings.private_words)
-        pending = pending_runs(self._log, self._evidence, only)
-        while group := [run for _, run in zip(range(_GROUP), pending, strict=False)]:
-            vocabulary, raw = self.vocabulary(group + self.latest(max(_CONTEXT - len(group), 0)))
-            digests += [
-                vocabulary.clean(digest)._replace(activity=activity_of(run, [s.action for s in digest.steps], locate))
-                for run, digest in zip(group, raw, strict=False)
-            ]
-        runs = self._evidence.runs | {digest.id: digest for digest in digests}
-        heard = {signal[:3] for signal in self._evidence.signals}
-        signals = {
-            *self._log.signals(),
-            *(s for s in (noticed(git, runs) if project.git_dir else ()) if s[:3] not in heard),
-        }
-        labels = pending_labels(self._log, self._evidence).items()
+    def take(self, only: Collection[str] | None, executor: Executor | None = None) -> Intake:
+        project, evidence, git = self._log.project, self._evidence, Git(self._log.project.root)
+
+        @cache
+        def locator() -> Locator:
+            tracked = set(git.text("ls-files", "-z").split("\0")) if project.git_dir else set()
+            return Locator(tracked, str(project.root), self._settings.private_words)
+
+        groups = _groups(pending_runs(self._log, evidence, only))
+        jobs = ((self._rules, locator(), group, self.latest(_CONTEXT - len(group))) for group in groups)
+        older, whole = sift((executor or Executor()).map(_digests, jobs))
+        new = {run.id: run for run in (*older, *whole)}
+
+        def is_taken(run_id: str) -> bool:
+            return (run_id in new or evidence.counts(run_id)) and (only is None or run_id in only)
+
+        heard = {signal[:3] for signal in evidence.signals}
+        seen = noticed(git, [*evidence.recent.values(), *new.values()]) if project.git_dir else ()
+        signals = {*self._log.signals(), *(signal for signal in seen if signal[:3] not in heard)}
         return Intake(
-            tuple(sorted(digests, key=lambda digest: (digest.time, digest.id))),
-            tuple((run, success) for run, success in labels if only is None or run in only),
-            tuple(
-                sorted(
-                    s
-                    for s in signals.difference(self._evidence.signals)
-                    if s.run in runs and (only is None or s.run in only)
-                )
-            ),
+            tuple(older),
+            tuple(whole),
+            tuple(label for label in pending_labels(self._log, evidence).items() if is_taken(label[0])),
+            tuple(sorted(signal for signal in signals.difference(evidence.signals) if is_taken(signal.run))),
         )

@@ -96,7 +96,9 @@ def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
 
 
 def _promotions(draft: Draft) -> list[Promotion]:
-    before = {edge: draft.base.tally.belief(*edge[:2]) for edge in draft.start.edges.keys() & draft.graph.edges.keys()}
+    before = {
+        edge: draft.before.tally.belief(*edge[:2]) for edge in draft.start.edges.keys() & draft.graph.edges.keys()
+    }
     return moves(before, {edge: draft.tally.belief(*edge[:2]) for edge in before})
 
 
@@ -138,7 +140,7 @@ def _evidence(draft: Draft) -> str:
         parts.append(counted(len(labels), "new label"))
     kinds = Counter(signal.kind for signal in draft.intake.signals)
     parts += [counted(count, f"{kind} signal") for kind, count in sorted(kinds.items())]
-    return f"Evidence: {'; '.join([*parts, counted(len(draft.evidence.runs), 'run') + ' in all'])}."
+    return f"Evidence: {'; '.join([*parts, counted(draft.evidence.size, 'run') + ' in all'])}."
 
 
 def _was_there(draft: Draft, edit: Edit) -> bool:

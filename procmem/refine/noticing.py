@@ -1,7 +1,7 @@
 """Notices in git that a run's work was merged or reverted."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from procmem.evidence.records import Digest
 from procmem.evidence.signals import Signal
@@ -14,9 +14,9 @@ _TRAILER = re.compile(r"^Procmem-Run: *(run-[0-9a-f]{16})", re.IGNORECASE | re.M
 _REVERTS = re.compile(r"This reverts commit ([0-9a-f]{7,})")
 
 
-def noticed(git: Git, runs: Mapping[str, Digest]) -> Iterator[Signal]:
+def noticed(git: Git, runs: Iterable[Digest]) -> Iterator[Signal]:
     """A run's commits are those that it was seen to make, and those that name it in a trailer."""
-    made = [(*commit.rpartition("@")[::2], run.id) for run in runs.values() for commit in run.activity.commits]
+    made = [(*commit.rpartition("@")[::2], run.id) for run in runs for commit in run.activity.commits]
     if not made and not history.commits(git, "HEAD", [], 1, "--regexp-ignore-case", "--grep=^Procmem-Run:"):
         return
     default = git.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
@@ -30,7 +30,7 @@ def noticed(git: Git, runs: Mapping[str, Digest]) -> Iterator[Signal]:
     for id_, commit in recent.items():
         # A trailer names no branch. A merge commit, or a pull request's number, shows that there was one.
         branch = trunk_key if id_ in own_line and not re.search(r"\(#\d+\)$", commit.subject) else ""
-        made += [(branch, id_, run) for run in _TRAILER.findall(commit.message) if run in runs]
+        made += [(branch, id_, run) for run in _TRAILER.findall(commit.message)]
     reverts = {id_[:7]: commit for commit in recent.values() for id_ in _REVERTS.findall(commit.message)}
     for branch, id_, run in made:
         # A commit made straight on the trunk was merged by nobody.

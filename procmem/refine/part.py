@@ -1,9 +1,10 @@
 """One of the other kinds of memory, as a refinement has left it so far."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
-from procmem.evidence.records import Batch, Digest
+from procmem.evidence.records import Batch
+from procmem.evidence.union import Evidence
 from procmem.experience import advisor, proposer
 from procmem.graph.edits import Edit, apply_all
 from procmem.graph.towards import edits_towards
@@ -44,6 +45,6 @@ class Part:
 class Experiencing(Part):
     """It records what happened, and so needs no gate: confidence decides what of it is advised."""
 
-    def __init__(self, memory: Snapshot, runs: Mapping[str, Digest]) -> None:
+    def __init__(self, memory: Snapshot, evidence: Evidence) -> None:
         super().__init__(memory, advisor.KIND)
-        self._apply(edits_towards(self.start, proposer.wanted(runs.values())))
+        self._apply(edits_towards(self.start, proposer.wanted(evidence.recent.values())))

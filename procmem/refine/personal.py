@@ -1,7 +1,9 @@
 """What a person tells memory outright: a note, or to forget a run."""
 
+from collections.abc import Callable
+
 from procmem.errors import ProcmemError
-from procmem.evidence.files import batch_name, read_batch, write_batch
+from procmem.evidence.packs import evidence_file, is_pack, read_evidence
 from procmem.evidence.records import Batch
 from procmem.experience.advisor import KIND, node_id
 from procmem.graph.authorship import is_persons, person_had_a_hand
@@ -20,7 +22,10 @@ from procmem.runs.redaction import holds_secret
 from procmem.store.destination import Destination, locked
 from procmem.store.project import Project, evidence_folder, graph_file, part_name
 from procmem.store.runlog import RunLog
+from procmem.store.settings import Settings
 from procmem.store.snapshot import Snapshot
+
+_SHARES = 4
 
 
 def add_note(project: Project, name: str, text: str, on: str, path: str | None) -> str | None:
@@ -55,28 +60,28 @@ def _noted(graph: Graph, node: str, field: str, text: str, joint: str, fields: d
     )
 
 
-def forget(project: Project, name: str, run_id: str) -> str | None:
+def forget(project: Project, name: str, settings: Settings, run_id: str) -> str | None:
     """Takes a run out of the local log and the evidence, with all that rested on it alone. Gives any commit."""
     with locked(project):
         destination, commit = Destination(project, name, commit=project.git_dir is not None), None
-        if run_id in destination.base.evidence.named:
-            commit = _forget_learned(destination, run_id)
+        if not destination.base.evidence.unnamed([run_id]):
+            commit = _forget_learned(destination, settings, run_id)
         RunLog(project, name).remove(run_id)
         drop_derived(project, name)
     return commit
 
 
-def _forget_learned(destination: Destination, run_id: str) -> str | None:
+def _forget_learned(destination: Destination, settings: Settings, run_id: str) -> str | None:
     base = destination.base
     files = _without(base, run_id)
-    after = Snapshot(base.name, {path: data for path, data in (base.files | files).items() if data is not None})
+    after = base.changed(files)
     alone = [
         Edit("remove_edge", edge)
         for edge, attributes in base.graph.edges.items()
         if base.tally.record(edge).runs and not after.tally.record(edge).runs and not person_had_a_hand(attributes)
     ]
     graph = without_strays(apply_all(alone, base.graph)[0], base.graph)
-    corrections = Correcting(after, after.evidence.runs)
+    corrections = Correcting(after, after.evidence, settings)
     corrections.learn(graph)
     graph = apply_all(propose_text(graph, after.tally, corrections.warnings()), graph)[0]
     # The tombstone keeps it out should a merge bring the old file back.
@@ -90,35 +95,48 @@ def _forget_learned(destination: Destination, run_id: str) -> str | None:
 
 def _without_its_paths(memory: Snapshot) -> dict[str, bytes | None]:
     """The experience graph's ledger would otherwise go on naming the files, as added and then as removed."""
-    part, experience = memory.part(KIND), Experiencing(memory, memory.evidence.runs)
+    part, experience = memory.part(KIND), Experiencing(memory, memory.evidence)
     if not (gone := elements(experience.start) - elements(experience.graph)):
         return {}
-    files: dict[str, bytes | None] = {graph_file(part.name): write_graph(experience.graph)}
-    for path, data in part.under(evidence_folder(part.name), ".jsonl").items():
-        batch = read_batch(data, path)
-        if not gone.isdisjoint((*batch.added, *batch.removed)):
-            files |= _replaced(
-                path, batch._replace(added=(*{*batch.added} - gone,), removed=(*{*batch.removed} - gone,))
-            )
-    return files
 
+    def rest(batch: Batch) -> Batch:
+        added, removed = (tuple(e for e in side if e not in gone) for side in (batch.added, batch.removed))
+        return batch._replace(added=added, removed=removed)
 
-def _replaced(path: str, batch: Batch) -> dict[str, bytes | None]:
-    data = write_batch(batch)
-    return {path: None, f"{path.rpartition('/')[0]}/{batch_name(data)}": data}
+    files = {path: data for path, data in part.all_files().items() if path.startswith(evidence_folder(part.name))}
+    return {graph_file(part.name): write_graph(experience.graph), **_rewritten(files, rest)}
 
 
 def _without(memory: Snapshot, run_id: str) -> dict[str, bytes | None]:
-    """Evidence files are never edited, so each that names the run gives way to a new one."""
-    files: dict[str, bytes | None] = {}
-    for path, data in memory.files.items():
-        if path.endswith(".jsonl") and run_id.encode() in data:
-            batch = read_batch(data, path)
-            rest = batch._replace(
-                runs=tuple(run for run in batch.runs if run.id != run_id),
-                labels=tuple(label for label in batch.labels if label[0] != run_id),
-                repairs=tuple(repair for repair in batch.repairs if run_id not in repair[:2]),
-                signals=tuple(signal for signal in batch.signals if signal.run != run_id),
-            )
-            files |= _replaced(path, rest) if rest != batch else {}
-    return files
+    def rest(batch: Batch) -> Batch:
+        return batch._replace(
+            runs=tuple(run for run in batch.runs if run.id != run_id),
+            labels=tuple(label for label in batch.labels if label[0] != run_id),
+            repairs=tuple(repair for repair in batch.repairs if run_id not in repair[:2]),
+            signals=tuple(signal for signal in batch.signals if signal.run != run_id),
+        )
+
+    return _rewritten({path: data for path, data in memory.all_files().items() if run_id.encode() in data}, rest)
+
+
+def _rewritten(files: dict[str, bytes], change: Callable[[Batch], Batch]) -> dict[str, bytes | None]:
+    """Evidence files are never edited, so each that changes gives way to new ones."""
+    changes: dict[str, bytes | None] = {}
+    for path, data in files.items():
+        old = read_evidence(data, path) if path.endswith(".jsonl") else []
+        if (new := [*map(change, old)]) != old:
+            changes[path] = None
+            for share in _scattered(new):
+                name, content = evidence_file(share, packed=is_pack(path))
+                changes[f"{path.rpartition('/')[0]}/{name}"] = content
+    return changes
+
+
+def _scattered(batches: list[Batch]) -> list[list[Batch]]:
+    """Git takes a file that is half like a deleted one for its renaming, which clashes with a branch that packed it."""
+
+    def share(batch: Batch, n: int) -> Batch:
+        return Batch._make([batch.generation, *(getattr(batch, name)[n::_SHARES] for name in Batch._fields[1:])])
+
+    shares = ([share(batch, (n + k) % _SHARES) for k, batch in enumerate(batches)] for n in range(_SHARES))
+    return [kept for found in shares if (kept := [batch for batch in found if batch != Batch(batch.generation)])]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection
 
 from procmem.errors import ProcmemError
+from procmem.executor import Executor
 from procmem.graph.writer import write_graph
 from procmem.jsontext import compact, content_hash
 from procmem.models import tokens
@@ -15,7 +16,8 @@ from procmem.refine.message import commit_message
 from procmem.refine.oversight import Reviewer
 from procmem.refine.proposal import Proposal, read_proposal, reply_schema
 from procmem.refine.result import Refinement
-from procmem.refine.rollout import Evaluation, Rollout
+from procmem.refine.rollout import Rollout
+from procmem.refine.trial import Evaluation
 from procmem.store.destination import Destination, locked
 from procmem.store.project import Project, graph_file
 from procmem.store.runlog import RunLog
@@ -39,6 +41,7 @@ def refine(
     commit: bool = True,
     dry_run: bool = False,
     only: Collection[str] | None = None,
+    executor: Executor | None = None,
 ) -> Refinement:
     """Learn the pending runs, or `only` those. If it raises, nothing has changed and they stay pending."""
     with locked(project):
@@ -46,8 +49,11 @@ def refine(
         destination = Destination(project, name, branch=branch, commit=in_git, dry_run=dry_run)
         label = content_hash(os.urandom(16), 12)
         critic_model = Model(critic, "critic", project, name, settings, label) if critic else None
-        rollout = Rollout(evaluation, project, name, settings, label) if evaluation else None
-        draft = Draft(destination.base, RunLog(project, name), settings, only, None if dry_run else critic_model)
+        rollout = Rollout(evaluation, project, name, settings, label, executor or Executor()) if evaluation else None
+        # Deleting committed files in the work tree alone would leave the user a diff to wonder at.
+        may_pack = commit or project.git_dir is None
+        log, heeded = RunLog(project, name), None if dry_run else critic_model
+        draft = Draft(destination.base, log, settings, only, heeded, executor, may_pack=may_pack)
         draft.learn()
         # A model that is merely the default is not paid to look at the same runs again.
         if model is None and draft.intake.runs:
@@ -84,14 +90,14 @@ def request(project: Project, name: str, settings: Settings, branch: str | None 
     """What a refiner model would be asked, for any agent or person to answer."""
     with locked(project):
         destination = Destination(project, name, branch=branch, commit=project.git_dir is not None, dry_run=True)
-        draft = Draft(destination.base, RunLog(project, name), settings, None)
+        draft = Draft(destination.base, RunLog(project, name), settings)
         draft.learn()
         return draft.request(settings.refine_budget)
 
 
 def _roll_out(rollout: Rollout, draft: Draft) -> None:
     # The new evidence is committed either way, so both sides have it and only the edits differ.
-    files, file = draft.base.files | draft.evidence_files(), graph_file(draft.base.name)
+    files, file = draft.base.all_files() | draft.evidence_files(), graph_file(draft.base.name)
     try:
         candidate = files | draft.corrections.files() | {file: write_graph(draft.graph)}
         passed, figures = rollout.compare(files | {file: write_graph(draft.start)}, candidate)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from procmem.evidence.records import Element, Evidence
+from procmem.evidence.records import Element
 from procmem.evidence.tally import Tally
+from procmem.evidence.union import Evidence
 from procmem.graph.authorship import person_had_a_hand
 from procmem.graph.edits import REMOVALS, Edit
 from procmem.graph.model import END, START, EdgeId, Graph

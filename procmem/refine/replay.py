@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from procmem.evidence.tally import UNLABELLED, Tally
+from procmem.evidence.tally import Tally
+from procmem.evidence.worth import UNLABELLED
 from procmem.graph.model import END, START, EdgeId, Graph
 from procmem.jsontext import content_hash
 from procmem.procedure.ranking import Reading
@@ -38,7 +39,7 @@ class Replay:
     """Ranks with the evidence of the other tasks only."""
 
     def __init__(self, tally: Tally, start: Graph) -> None:
-        good = {run.task for run in tally.runs if max(tally.step_worths(run)) >= UNLABELLED}
+        good = {run.task for run in tally.runs if max(tally.worth.of_steps(run)) >= UNLABELLED}
         self.tasks_with_good_steps = len(good)
         share = max(2, round(len(good) * HELD_OUT_SHARE)) if len(good) >= MIN_TASKS else 0
         self.tasks = set(sorted(good, key=content_hash)[:share])

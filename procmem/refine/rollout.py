@@ -1,58 +1,38 @@
 """The rollout gate: the user's own harness scores the current and the candidate memory on held-out tasks."""
 
-import json
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
 from procmem.errors import ProcmemError
 from procmem.evidence.sequential import FEWEST_TRIALS, is_better
-from procmem.jsontext import Json, content_hash
+from procmem.executor import Executor
+from procmem.guide.loading import Loader
+from procmem.jsontext import content_hash
 from procmem.models import calls
 from procmem.models.spending import Spending
-from procmem.runs.record import now
-from procmem.runs.redaction import redact
+from procmem.refine.trial import Evaluation, Trial, lay_out, run_trial
 from procmem.store.cache import Cache
-from procmem.store.commands import run_command
-from procmem.store.files import write_atomically
-from procmem.store.project import MEMORY_VARIABLE, ON_TRIAL, Project
+from procmem.store.project import Project
 from procmem.store.settings import Settings
 
 _SETTINGS_FILES = ("procmem.toml", "pyproject.toml")
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    # Given a folder that holds a memory, and a task: a score from 0 to 1, or an object with `score`.
-    score: Callable[[Path, str], object]
-    tasks: Sequence[str]
-    # Tells one way of scoring from another in the cache. Without it, nothing is cached.
-    name: str = ""
-
-
-def command_evaluation(command: str, tasks: Sequence[str] | None, settings: Settings) -> Evaluation:
-    def score(folder: Path, task: str) -> object:
-        env = {MEMORY_VARIABLE: str(folder), "PROCMEM_TASK": task}
-        code, output, errors = run_command(command, Path.cwd(), env, settings.gate_timeout)
-        last = (output.strip().splitlines() or [""])[-1]
-        if code:
-            raise ProcmemError(f"it exited with {code}: {(errors or output).strip()[-300:]}")
-        try:
-            return json.loads(last)
-        except ValueError:
-            return last
-
-    return Evaluation(score, [*map(str, range(settings.gate_trials))] if tasks is None else tasks, command)
-
-
 class Rollout:
     def __init__(
-        self, evaluation: Evaluation, project: Project, name: str, settings: Settings, refinement: str
+        self,
+        evaluation: Evaluation,
+        project: Project,
+        name: str,
+        settings: Settings,
+        refinement: str,
+        executor: Executor,
     ) -> None:
         self._evaluation, self._project, self._name = evaluation, project, name
+        self._executor = executor if evaluation.is_parallel else Executor()
         self._cache, self._spending = Cache(project, "scores", 5000), Spending(project, settings)
         # A task tried twice would count twice, and a deterministic agent would then pass on one lucky task.
         self.tasks = list(dict.fromkeys(evaluation.tasks))[: settings.gate_trials]
@@ -64,15 +44,14 @@ class Rollout:
     def compare(self, current: Mapping[str, bytes], candidate: Mapping[str, bytes]) -> tuple[bool, str]:
         """Whether the candidate's files are better, and the figures in words."""
         scores: list[tuple[float, float]] = []
-        with tempfile.TemporaryDirectory(prefix="procmem-gate-") as scratch:
-            sides = [self._laid_out(Path(scratch, side), files) for side, files in (("a", current), ("b", candidate))]
+        stream = self._scores([self._prepared(files) for files in (current, candidate)])
 
-            def differences() -> Iterator[float]:
-                for task in self.tasks:
-                    scores.append((self._score(*sides[0], task), self._score(*sides[1], task)))
-                    yield scores[-1][1] - scores[-1][0]
+        def differences() -> Iterator[float]:
+            for before, after in zip(stream, stream, strict=True):
+                scores.append((before, after))
+                yield after - before
 
-            passed = is_better(differences(), len(self.tasks))
+        passed = is_better(differences(), len(self.tasks))
         before, after = (fmean(side) for side in zip(*scores, strict=True))
         verdict = "clearly better" if passed else "not clearly better"
         return (
@@ -80,43 +59,41 @@ class Rollout:
             f"rollouts on {len(scores)} of {len(self.tasks)} tasks scored {after:.2f} against {before:.2f}, {verdict}",
         )
 
-    def _laid_out(self, folder: Path, files: Mapping[str, bytes]) -> tuple[Project, str]:
-        """A copy of a memory, with a log of its own so that the held-out runs are never learned."""
+    def _prepared(self, files: Mapping[str, bytes]) -> tuple[dict[str, bytes], str]:
+        """The files of a copy of a memory, with its index, so that no trial need compile it; and its version."""
         root = self._project.root
         files = {**files, **{name: (root / name).read_bytes() for name in _SETTINGS_FILES if (root / name).is_file()}}
-        for path, data in files.items():
-            write_atomically(folder / path, data)
+        with tempfile.TemporaryDirectory(prefix="procmem-gate-") as scratch:
+            copy = lay_out(files, Path(scratch))
+            Loader(copy, self._name, lambda problem: None).load()
+            cached = (path for path in copy.local.rglob("*") if path.is_file())
+            index = {path.relative_to(copy.root).as_posix(): path.read_bytes() for path in cached}
         advising = {path: content_hash(data) for path, data in files.items() if "/rejected/" not in path}
-        return Project.on_trial(folder), content_hash(advising)
+        return files | index, content_hash(advising)
 
-    def _score(self, copy: Project, version: str, task: str) -> float:
-        key = content_hash([self._evaluation.name, version, task], 32)
-        if self._evaluation.name and (cached := self._cache.get(key)) is not None:
-            return float(cached)
-        self._spending.require_room()
-        started, earlier, usage = time.monotonic(), len(calls.recorded(copy)), {}
-        trial = ON_TRIAL.set(str(copy.root))
-        try:
-            answer = self._evaluation.score(copy.root, task)
-            report: Json = dict(answer) if isinstance(answer, Mapping) else {"score": answer}
-            if any(figures := [report.get(name) for name in ("input_tokens", "output_tokens", "cost")]):
-                usage = calls.usage(*figures)
-            score = float(report["score"]) if isinstance(report.get("score"), int | float) else -1.0
-            if not 0 <= score <= 1:
-                raise ProcmemError(f"it gave {str(answer)[:80]!r}, and not a score from 0 to 1")
-        except Exception as error:  # The evaluation is the user's code.
-            reason = redact(str(error))
-            raise ProcmemError(f"The evaluation failed on {task[:60]!r}: {reason}. The runs stay pending.") from None
-        finally:
-            ON_TRIAL.reset(trial)
-            self._record(calls.recorded(copy)[earlier:], usage, time.monotonic() - started)
-        if self._evaluation.name:
-            self._cache.put(key, score)
-        return score
-
-    def _record(self, inner: list[calls.Call], usage: Json, seconds: float) -> None:
-        """Charge the gate with the total that an evaluation reports, or else with the calls that it recorded."""
-        whole = calls.Call("gate", calls.EVALUATION, self._name, now(), round(seconds, 3), **usage)
-        for call in inner if inner and not usage else [whole]:
-            self.calls.append(replace(call, role="gate", run="", refinement=self._refinement))
-            calls.record(self._project, self.calls[-1])
+    def _scores(self, sides: list[tuple[dict[str, bytes], str]]) -> Iterator[float]:
+        """Task by task and side by side. They are made in waves, so that few are wasted when the test stops early."""
+        evaluation, width = self._evaluation, self._executor.width
+        trials = [
+            (content_hash([evaluation.name, version, task], 32), Trial(evaluation.score, files, self._name, task))
+            for task in self.tasks
+            for files, version in sides
+        ]
+        for wave in (dict(trials[start : start + width]) for start in range(0, len(trials), width)):
+            scores = {key: self._cache.get(key) if evaluation.name else None for key in wave}
+            if missing := [key for key, score in scores.items() if score is None]:
+                self._spending.require_room()
+            # All are paid for, so all are recorded before any failure is told.
+            results = dict(zip(missing, self._executor.map(run_trial, [wave[key] for key in missing]), strict=True))
+            for key, result in results.items():
+                for call in result.calls:
+                    self.calls.append(replace(call, role="gate", run="", refinement=self._refinement))
+                    calls.record(self._project, self.calls[-1])
+                if evaluation.name and not result.failure:
+                    self._cache.put(key, result.score)
+            for key, score in scores.items():
+                if score is None and (failure := results[key].failure):
+                    raise ProcmemError(
+                        f"The evaluation failed on {wave[key].task[:60]!r}: {failure}. The runs stay pending."
+                    )
+                yield results[key].score if score is None else float(score)

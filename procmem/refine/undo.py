@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from procmem.errors import ProcmemError
-from procmem.evidence.files import read_batch
 from procmem.evidence.records import Batch
 from procmem.evidence.summary import counted
 from procmem.graph.diff import edits_between
@@ -24,10 +23,13 @@ from procmem.store import history
 from procmem.store.destination import Destination, locked
 from procmem.store.git import Git
 from procmem.store.project import FOLDER, Project, evidence_folder, graph_file
-from procmem.store.snapshot import Snapshot
+from procmem.store.settings import Settings
+from procmem.store.snapshot import Snapshot, runs_brought
 
 
-def revert(project: Project, name: str, revision: str | None, reason: str, *, dry_run: bool = False) -> Refinement:
+def revert(
+    project: Project, name: str, settings: Settings, revision: str | None, reason: str, *, dry_run: bool = False
+) -> Refinement:
     """Undo a refinement, by default the last that still stands. Later changes stay."""
     with locked(project):
         destination, git = Destination(project, name, dry_run=dry_run), Git(project.root)
@@ -45,8 +47,8 @@ def revert(project: Project, name: str, revision: str | None, reason: str, *, dr
         variant = replace(rejections.variant("revert", why, edits), runs=tuple(sorted(runs)))
         batch = Batch(base.evidence.generation + 1, withdrawn=tuple((run, True) for run in runs))
         variants = [*deleted_by_a_person(base.graph, base.evidence), *([variant] if edits else [])]
-        left = {run: digest for run, digest in base.evidence.runs.items() if run not in runs}
-        corrections = Correcting(base, left)
+        left = base.evidence.plus(batch)
+        corrections = Correcting(base, left, settings)
         corrections.learn(graph)
         paragraphs = [
             f"Revert {name}: {inert(commit.subject)}"[:100],
@@ -73,20 +75,19 @@ def _candidates(git: Git, name: str, revision: str | None) -> Iterator[history.C
     paths = [graph_file(name), evidence_folder(name)]
     for commit in history.commits(git, "HEAD", paths, 200, "--no-merges", "--date-order"):
         # A squash or an amendment changes the subject, but not the runs that the commit brought.
-        if commit.subject.startswith(f"Refine {name}:") or _runs_brought(git, commit, name):
+        if commit.subject.startswith(f"Refine {name}:") or runs_brought(git, commit.id, name):
             yield commit
-
-
-def _runs_brought(git: Git, commit: history.Commit, name: str) -> set[str]:
-    files = git.blobs(git.added_files(commit.id, evidence_folder(name)))
-    return {run.id for path, data in files.items() for run in read_batch(data, path).runs}
 
 
 def _without(git: Git, base: Snapshot, commit: history.Commit) -> tuple[Graph, set[str]]:
     """The graph without a commit's changes, and the standing runs that the commit brought."""
     before = Snapshot.of_commit(git, history.tree_of(git, f"{commit.id}^"), base.name)
     after = Snapshot.of_commit(git, commit.id, base.name)
-    runs = (_runs_brought(git, commit, base.name) - before.evidence.named) & base.evidence.runs.keys()
+    runs = {
+        *filter(
+            base.evidence.counts, before.evidence.unnamed(run.id for run in runs_brought(git, commit.id, base.name))
+        )
+    }
     return _undone(base.graph, with_skeleton(before.graph), with_skeleton(after.graph)), runs
 
 
@@ -139,7 +140,7 @@ def _edits(variants: Sequence[Variant]) -> list[Edit]:
     return sorted(edits, key=lambda edit: OPS.index(edit.op))
 
 
-def restore(project: Project, name: str, ids: Sequence[str]) -> Refinement:
+def restore(project: Project, name: str, settings: Settings, ids: Sequence[str]) -> Refinement:
     """Apply rejected variants after all, and stop keeping them as rejected."""
     with locked(project):
         whole, _, kind = name.partition("/")
@@ -148,8 +149,8 @@ def restore(project: Project, name: str, ids: Sequence[str]) -> Refinement:
         found = find_variants(base.part(kind) if kind else base, ids)
         variants = list(found.values())
         graph, files = _restored_part(base, kind, variants) if kind else _restored(base, variants)
-        after = Snapshot(whole, {path: data for path, data in (base.files | files).items() if path not in found})
-        corrections = Correcting(after, after.evidence.runs)
+        after = base.changed({**files, **dict.fromkeys(found)})
+        corrections = Correcting(after, after.evidence, settings)
         corrections.learn(graph)
         edits = _edits(variants)
         paragraphs = [
@@ -163,7 +164,7 @@ def restore(project: Project, name: str, ids: Sequence[str]) -> Refinement:
             {
                 **files,
                 **corrections.files(),
-                **Experiencing(after, after.evidence.runs).files(),
+                **Experiencing(after, after.evidence).files(),
                 **dict.fromkeys(found),
             },
             message,

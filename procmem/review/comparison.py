@@ -56,7 +56,7 @@ def _between_revisions(project: Project, sides: Sequence[str], only: str | None)
     for name in [only] if only else sorted(names):
         old = Snapshot.of_commit(git, trees[0], name)
         new = Snapshot.of_commit(git, trees[1], name) if len(trees) == 2 else Snapshot.of_work_tree(project, name)
-        if old.files != new.files:
+        if old != new:
             reports += reports_between(old, new)
         reports += _recalled(project, name, trees)
     return reports

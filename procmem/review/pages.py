@@ -105,7 +105,7 @@ def graph_page(
     size = f"{counted(len(graph.nodes.keys() - {START, END}), 'step')}, {counted(len(graph.edges), 'transition')}"
     body = Template(_asset("graph.html")).substitute(
         name=escape(one_line(name)),
-        summary=f"{size}, {counted(len(tally.runs), 'run')}"
+        summary=f"{size}, {counted(tally.size, 'run')}"
         + (f"; {picture.left_out} not drawn" if picture.left_out else ""),
         picture=svg(picture),
         rejected="".join(rejected) or "<li><small>None.</small></li>",

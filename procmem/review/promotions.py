@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from procmem.corrections.index import KIND as CORRECTIONS
-from procmem.corrections.lessons import fold, standing
+from procmem.corrections.lessons import lessons_from
 from procmem.evidence.confidence import PATTERN, STAGES, Belief
 from procmem.experience.advisor import KIND as EXPERIENCE
 from procmem.experience.compiler import beliefs as experience_beliefs
@@ -28,10 +28,8 @@ def beliefs(memory: Snapshot) -> dict[str | EdgeId, Belief]:
         edge: tally.belief(*edge[:2], by_model=attributes.get("origin") == "model")
         for edge, attributes in memory.graph.edges.items()
     }
-    lessons = fold(standing(corrections.evidence.repairs, memory.evidence.runs))
-    found |= {
-        one.id: one.belief(memory.evidence.runs, tally.now) for one in lessons if one.id in corrections.graph.nodes
-    }
+    lessons, runs = lessons_from(corrections.evidence.repairs, memory.evidence, corrections.graph.nodes)
+    found |= {one.id: one.belief(runs, tally.now) for one in lessons if one.id in corrections.graph.nodes}
     return found | dict(experience_beliefs(memory.part(EXPERIENCE).graph, tally.runs).items())
 
 

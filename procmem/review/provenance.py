@@ -6,7 +6,6 @@ from difflib import get_close_matches
 from itertools import pairwise
 
 from procmem.errors import ProcmemError
-from procmem.evidence.files import read_batch
 from procmem.evidence.records import Digest
 from procmem.evidence.summary import track_record
 from procmem.graph.checks import redacted
@@ -17,8 +16,8 @@ from procmem.jsontext import Json
 from procmem.runs.record import outcome_word
 from procmem.store import history
 from procmem.store.git import Git
-from procmem.store.project import Project, evidence_folder, graph_file
-from procmem.store.snapshot import Snapshot
+from procmem.store.project import Project, graph_file
+from procmem.store.snapshot import Snapshot, runs_brought
 
 _MOST_COMMITS = 200
 
@@ -90,8 +89,6 @@ def _past(git: Git, snapshot: Snapshot, ends: tuple[str, ...]) -> Iterator[Json]
             kind = "added" if subject not in before else "removed" if subject not in after else "changed"
             change = Change(kind, subject, redacted(before.get(subject, {})), redacted(after.get(subject, {})))
             if kind != "changed" or change.fields:
-                files = git.blobs(git.added_files(commit.id, evidence_folder(name)))
-                brought = [run for path, data in files.items() for run in read_batch(data, path).runs]
                 yield {
                     "commit": commit.id,
                     "date": commit.date,
@@ -100,7 +97,7 @@ def _past(git: Git, snapshot: Snapshot, ends: tuple[str, ...]) -> Iterator[Json]
                     "change": kind,
                     "fields": {name: change.after.get(name) for name in change.fields} if kind == "changed" else {},
                     "reasons": _reasons(commit.message, subject),
-                    "runs": [run.id for run in brought if _took(run, ends)],
+                    "runs": [run.id for run in runs_brought(git, commit.id, name) if _took(run, ends)],
                 }
 
 

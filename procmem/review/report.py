@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from procmem.evidence.confidence import STAGES
-from procmem.evidence.records import Digest
 from procmem.evidence.summary import counted, outcomes, track_record
 from procmem.evidence.tally import Tally
+from procmem.evidence.union import Evidence
 from procmem.graph.authorship import is_models, is_persons, person_had_a_hand
 from procmem.graph.checks import redacted
 from procmem.graph.diff import Change, Subject, diff
@@ -26,6 +26,7 @@ from procmem.store.snapshot import Snapshot
 _ORDER = ("removed", "merged", "renamed", "rewired", "changed", "added")
 # What a new node or edge nearly always has, and so need not be said.
 _USUAL = {"type": "ACTION", "relation": "LEADS_TO"}
+_NO_EVIDENCE = Evidence(())
 
 
 class Entry(NamedTuple):
@@ -44,8 +45,8 @@ class Report:
     name: str
     old: Graph
     new: Graph
-    old_runs: tuple[Digest, ...] = ()
-    new_runs: tuple[Digest, ...] = ()
+    old_evidence: Evidence = _NO_EVIDENCE
+    new_evidence: Evidence = _NO_EVIDENCE
     rejected: tuple[Variant, ...] = ()
     no_longer_rejected: tuple[Variant, ...] = ()
     promotions: tuple[Promotion, ...] = ()
@@ -60,7 +61,6 @@ class Report:
             )
             for one, other in ((new, old), (old, new))
         ]
-        runs = [tuple(side.evidence.runs.values()) for side in (old, new)]
         # The change that repairs a damaged graph needs a review as much as any.
         reading = read_graph(old.graph_data) if old.graph_data is not None else None
         if reading and reading.damage:
@@ -68,10 +68,10 @@ class Report:
             logging.getLogger("procmem").warning(
                 "The old %s is damaged (%s); its sound part is compared.", old.name, problem
             )
-        return cls.of(new.name, reading.graph if reading else Graph(), new.graph, runs[0], runs[1], *variants)
+        return cls.of(new.name, reading.graph if reading else Graph(), new.graph, old.evidence, new.evidence, *variants)
 
     @classmethod
-    def of(cls, name: str, old: Graph, new: Graph, *rest: tuple[Any, ...]) -> "Report":
+    def of(cls, name: str, old: Graph, new: Graph, *rest: Any) -> "Report":
         # The skeleton and header of a graph that is new, or gone, are no news.
         if old == Graph() != new:
             old = _bare(new)
@@ -90,17 +90,17 @@ class Report:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.changes or self.rejected or self.no_longer_rejected or self.old_runs != self.new_runs)
+        return not (self.changes or self.rejected or self.no_longer_rejected or self.evidence_summary)
 
     @cached_property
     def tally(self) -> Tally:
-        return Tally(self.new_runs, self.new.aliases())
+        return Tally.of(self.new_evidence, self.new.aliases())
 
     @cached_property
     def effects(self) -> list[Effect]:
         if not self.is_procedure:
             return []
-        return effects(self.old, self.new, Tally(self.old_runs, self.old.aliases()), self.tally, self.changes)
+        return effects(self.old, self.new, Tally.of(self.old_evidence, self.old.aliases()), self.tally, self.changes)
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -147,23 +147,25 @@ class Report:
         ]
         return ", ".join(parts) or "the graph is unchanged"
 
-    @property
+    @cached_property
     def evidence_summary(self) -> str:
-        known, kept = ({run.id: run.success for run in runs} for runs in (self.old_runs, self.new_runs))
-        added = [success for run, success in kept.items() if run not in known]
+        old, new = self.old_evidence, self.new_evidence
+        added = [run.success for run_id, run in new.runs.items() if run_id not in old.runs]
         parts = [f"{counted(len(added), 'new run')} ({outcomes(added)})"] if added else []
-        relabelled = sum(known.get(run, success) != success for run, success in kept.items())
-        steps = {run.id: run.steps for run in self.old_runs}
-        signals = {run.id: run.signals for run in self.old_runs}
-        altered = sum(steps.get(run.id, run.steps) != run.steps for run in self.new_runs)
+        kept = [(old.runs[run_id], run) for run_id, run in new.runs.items() if run_id in old.runs]
+        alike = [pair for pair in kept if (pair[0].id in old.recent) == (pair[0].id in new.recent)]
         for count, what in (
-            (relabelled, "relabelled"),
-            (sum(signals.get(run.id, ()) != run.signals for run in self.new_runs), "with a new signal"),
-            (altered, "recorded differently"),
-            (len(known.keys() - kept.keys()), "withdrawn"),
+            (sum(before.success != after.success for before, after in kept), "relabelled"),
+            (sum(before.signals != after.signals for before, after in kept), "with a new signal"),
+            (
+                sum((before.steps, before.cues) != (after.steps, after.cues) for before, after in alike),
+                "recorded differently",
+            ),
+            (sum(run_id in new.runs and run_id not in new.recent for run_id in old.recent), "packed"),
+            (len(old.runs) - len(kept), "withdrawn"),
         ):
             parts += [f"{counted(count, 'run')} {what}"] if count else []
-        return f"{'; '.join(parts)}; {len(kept)} in all" if parts else ""
+        return f"{'; '.join(parts)}; {new.size} in all" if parts else ""
 
     def to_json(self) -> Json:
         return redacted(self._json())

@@ -2,7 +2,7 @@
 
 import json
 from binascii import crc32
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -53,6 +53,12 @@ class Cache:
         base = data.index(b"\n") + 1
         value, tables = json.loads(data[_CHECKSUM:base])
         return value | {name: Shelf(data, base, starts) for name, starts in tables.items()} if tables else value
+
+    def remember(self, key: str, compute: Callable[[], object]) -> Any:
+        """As it reads back from JSON, whether or not it had to be computed."""
+        if (value := self.get(key)) is None:
+            self.put(key, value := json.loads(compact(compute())))
+        return value
 
     def clear(self) -> None:
         for path in (self._project.local / "cache" / self._kind).glob("*"):

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from procmem.errors import ProcmemError
-from procmem.evidence.files import read_batch
+from procmem.evidence.packs import read_evidence
 from procmem.graph.merge import merge_deliberate
 from procmem.graph.model import Graph
 from procmem.graph.reader import graph_or_empty, read_graph
@@ -75,7 +75,7 @@ class Destination:
             read_graph(working).whole(graph_file(name))
         if working is not None and self.base.graph_data is None:
             # A graph that was never committed, such as an expert's or that of `init`, is the one to start from.
-            self.base = Snapshot(name, self.base.files | {graph_file(name): working})
+            self.base = self.base.changed({graph_file(name): working})
 
     def _aim(self, branch: str | None) -> None:
         git = self._git
@@ -153,7 +153,11 @@ class Destination:
     def _superseded(self, files: Files) -> dict[str, bytes]:
         """The evidence that --no-commit left in the work tree, if this commit holds all of its runs."""
         working = self._project.memory_files(self._name) if self.ref else []
-        unknown = (file for file in working if file not in self.base.files and file not in files)
+        unknown = (
+            file
+            for file in working
+            if file not in self.base.files and file not in self.base.unread and file not in files
+        )
         strays = {
             file: self._project.memory_path(file).read_bytes()
             for file in unknown
@@ -161,10 +165,12 @@ class Destination:
         }
         if not strays:
             return {}
-        known = Snapshot(self._name, self.base.files | {file: data for file, data in files.items() if data}).evidence
-        batches = {file: read_batch(data, file) for file, data in strays.items()}
-        named = {file: {*(run.id for run in b.runs), *(r.failed for r in b.repairs)} for file, b in batches.items()}
-        return {file: strays[file] for file, runs in named.items() if runs and runs <= known.runs.keys()}
+        known = self.base.changed(files).evidence
+        named = {
+            file: {str(entry[0]) for batch in read_evidence(data, file) for entry in (*batch.runs, *batch.repairs)}
+            for file, data in strays.items()
+        }
+        return {file: strays[file] for file, runs in named.items() if runs and all(map(known.counts, runs))}
 
     def _carried(self, file: str, ours: bytes | None, theirs: bytes | None) -> bytes | None:
         """Our change to a file, made to the user's own copy of it in the index or the work tree."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
@@ -85,6 +86,9 @@ class Project(NamedTuple):
         if file.resolve() != file:
             raise ProcmemError(f"{path} is, or is behind, a symbolic link. Put the file itself there.")
         return file
+
+    def read_memory(self, paths: Sequence[str]) -> dict[str, bytes]:
+        return {path: self.memory_path(path).read_bytes() for path in paths}
 
     def memory_files(self, name: str) -> list[str]:
         """The paths of a graph's files in the work tree, with those of its parts."""

@@ -47,7 +47,12 @@ class RunLog:
         )
 
     def ids(self) -> list[str]:
-        return sorted(path.stem for path in self._folder.glob("run-*.jsonl"))
+        return sorted(self.unsorted_ids())
+
+    def unsorted_ids(self) -> list[str]:
+        # Not Path.glob, which takes a second for 100,000.
+        names = os.listdir(self._folder) if self._folder.is_dir() else []  # noqa: PTH208
+        return [name[: -len(".jsonl")] for name in names if name.startswith("run-") and name.endswith(".jsonl")]
 
     def marks(self) -> tuple[str, int]:
         """The first changes when a run is added or removed, and the second when one is labelled."""

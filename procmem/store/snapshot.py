@@ -1,16 +1,24 @@
 """One graph's memory files, as they stand in the work tree or in a commit."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from procmem.errors import ProcmemError
+from procmem.evidence.archive import Archive
 from procmem.evidence.files import read_batch
-from procmem.evidence.records import Evidence
+from procmem.evidence.packs import is_pack, pack_name, read_evidence
+from procmem.evidence.records import Batch, Digest
 from procmem.evidence.tally import Tally
+from procmem.evidence.union import Evidence
 from procmem.graph.model import Graph
 from procmem.graph.reader import read_graph
 from procmem.graph.variants import Variant, read_variant
+from procmem.store.cache import Cache
 from procmem.store.git import Git
 from procmem.store.project import Project, evidence_folder, graph_file, part_name, rejected_folder, with_parts
+
+_CACHED = 64
 
 
 @dataclass(frozen=True)
@@ -18,17 +26,22 @@ class Snapshot:
     """Each property raises if a file behind it cannot be read whole."""
 
     name: str
+    # Without the packs that are `unread`: they are most of a large memory, and are seldom needed.
     files: dict[str, bytes]
+    unread: frozenset[str] = frozenset()
+    read: Callable[[Sequence[str]], dict[str, bytes]] = field(default=lambda paths: {}, compare=False)
+    project: Project | None = field(default=None, compare=False)
 
     @classmethod
     def of_work_tree(cls, project: Project, name: str) -> "Snapshot":
-        return cls(name, {path: project.memory_path(path).read_bytes() for path in project.memory_files(name)})
+        return cls.of_paths(project, name, project.memory_files(name), project.read_memory)
 
     @classmethod
     def of_commit(cls, git: Git, commit: str | None, name: str) -> "Snapshot":
         names = with_parts(name)
         paths = [path for n in names for path in (graph_file(n), evidence_folder(n), rejected_folder(n))]
-        return cls(name, git.blobs(git.blob_ids(commit, paths)) if commit else {})
+        ids = git.blob_ids(commit, paths) if commit else {}
+        return cls.of_paths(Project.find(git.root), name, [*ids], lambda paths: git.blobs({p: ids[p] for p in paths}))
 
     @classmethod
     def of_head(cls, project: Project, name: str) -> "Snapshot":
@@ -38,33 +51,77 @@ class Snapshot:
         git = Git(project.root)
         return cls.of_commit(git, git.commit_of("HEAD"), name)
 
+    @classmethod
+    def of_paths(
+        cls, project: Project, name: str, paths: list[str], read: Callable[[Sequence[str]], dict[str, bytes]]
+    ) -> "Snapshot":
+        packs = frozenset(filter(is_pack, paths))
+        return cls(name, read(rest) if (rest := [p for p in paths if p not in packs]) else {}, packs, read, project)
+
     def part(self, kind: str) -> "Snapshot":
-        return Snapshot(part_name(self.name, kind), self.files)
+        return replace(self, name=part_name(self.name, kind))
+
+    def changed(self, changes: Mapping[str, bytes | None]) -> "Snapshot":
+        """None deletes a file."""
+        if not changes:
+            return self
+        files = {path: data for path, data in {**self.files, **changes}.items() if data is not None}
+        return replace(self, files=files, unread=self.unread.difference(changes))
+
+    def all_files(self) -> dict[str, bytes]:
+        return self.files | (self.read(sorted(self.unread)) if self.unread else {})
 
     @property
     def graph_data(self) -> bytes | None:
         return self.files.get(graph_file(self.name))
 
-    def under(self, folder: str, suffix: str) -> dict[str, bytes]:
-        files = sorted(self.files.items())
-        return {path: data for path, data in files if path.startswith(f"{folder}/") and path.endswith(suffix)}
+    def under(self, folder: str, suffix: str) -> list[str]:
+        return sorted(p for p in (*self.files, *self.unread) if p.startswith(f"{folder}/") and p.endswith(suffix))
 
     @cached_property
     def graph(self) -> Graph:
         return Graph() if self.graph_data is None else read_graph(self.graph_data).whole(graph_file(self.name))
 
     @cached_property
+    def batches(self) -> dict[str, Batch]:
+        """The evidence that is not packed, by file."""
+        paths = self.under(evidence_folder(self.name), ".jsonl")
+        return {path: read_batch(self.files[path], path) for path in paths if not is_pack(path)}
+
+    @cached_property
     def evidence(self) -> Evidence:
-        return Evidence(
-            read_batch(data, path) for path, data in self.under(evidence_folder(self.name), ".jsonl").items()
-        )
+        packs = [*filter(is_pack, self.under(evidence_folder(self.name), ".jsonl"))]
+        if self.project is None:
+            return Evidence(self.batches.values(), Archive(packs, self.packs))
+        cache = Cache(self.project, "evidence", _CACHED)
+        return Evidence(self.batches.values(), Archive(packs, self.packs, cache.remember))
+
+    def packs(self, paths: Sequence[str]) -> dict[str, bytes]:
+        """What is remembered of a pack is known by its name, so it must be what its name says."""
+        unread = [path for path in paths if path in self.unread]
+        found = {path: self.files[path] for path in paths if path in self.files} | (self.read(unread) if unread else {})
+        for path, data in found.items():
+            if not path.endswith(f"/{pack_name(data)}"):
+                raise ProcmemError(f"{path}:1: evidence has been changed since it was written. Restore it from git.")
+        return found
 
     @cached_property
     def tally(self) -> Tally:
-        return Tally(self.evidence.runs.values(), self.graph.aliases())
+        return Tally.of(self.evidence, self.graph.aliases())
 
     @cached_property
     def variants(self) -> dict[str, Variant]:
-        return {
-            path: read_variant(data, path) for path, data in self.under(rejected_folder(self.name), ".json").items()
-        }
+        return {path: read_variant(self.files[path], path) for path in self.under(rejected_folder(self.name), ".json")}
+
+
+def runs_brought(git: Git, commit: str, name: str) -> list[Digest]:
+    """The runs in the evidence files that a commit added, less those that it only moved there."""
+    folder, parent = evidence_folder(name), git.commit_of(f"{commit}^")
+    new, old = git.blob_ids(commit, [folder]), git.blob_ids(parent, [folder]) if parent else {}
+
+    def only_in(one: dict[str, str], other: dict[str, str]) -> list[Digest]:
+        files = git.blobs({path: blob for path, blob in one.items() if path not in other and path.endswith(".jsonl")})
+        return [run for path, data in files.items() for batch in read_evidence(data, path) for run in batch.runs]
+
+    moved = {run.id for run in only_in(old, new)}
+    return [run for run in only_in(new, old) if run.id not in moved]

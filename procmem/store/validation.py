@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from procmem.errors import ProcmemError
-from procmem.evidence.files import batch_name, read_batch
+from procmem.evidence.files import batch_name
+from procmem.evidence.packs import pack_name, read_evidence
 from procmem.graph.checks import check_graph, check_secrets
 from procmem.graph.findings import Finding
 from procmem.graph.markers import first_marker_line
@@ -49,10 +50,10 @@ def check_file(path: Path) -> list[Finding]:
             Finding(line, "conflict-markers", "git left a merge conflict here", "keep one side of each"),
             *findings,
         ]
-    is_evidence = re.fullmatch(r"[0-9a-f]{16}\.jsonl", path.name) and path.parent.name != "recall"
-    if is_evidence and batch_name(data.replace(b"\r\n", b"\n")) != path.name:
+    is_evidence = re.fullmatch(r"[0-9a-f]{16}(?:\.pack)?\.jsonl", path.name) and path.parent.name != "recall"
+    if is_evidence and path.name not in (batch_name(data), pack_name(data)):
         findings.append(Finding(1, "altered", "evidence has been changed since it was written", "restore it from git"))
-    reader = {".toml": parse_settings, ".jsonl": read_batch, ".json": read_variant}.get(path.suffix)
+    reader = {".toml": parse_settings, ".jsonl": read_evidence, ".json": read_variant}.get(path.suffix)
     try:
         if path.parent.name == "recall":
             list(read_entries(data, path.name))

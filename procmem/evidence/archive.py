@@ -1,0 +1,62 @@
+"""All packs of a graph. What a refinement needs of them is remembered, so that it need not read them."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+from procmem.evidence.packs import read_pack, write_pack
+from procmem.evidence.records import Batch
+from procmem.jsontext import Json, content_hash
+
+# Part of each key. Raise it with any change to what is remembered of packs, or to how that is computed.
+_VERSION = 1
+# Given a key and the way to compute its value, which is JSON: that value.
+Remember = Callable[[str, Callable[[], Any]], Any]
+
+
+class Archive:
+    def __init__(
+        self,
+        paths: Collection[str] = (),
+        read: Callable[[Sequence[str]], Mapping[str, bytes]] = lambda paths: {},
+        remember: Remember = lambda key, compute: compute(),
+    ) -> None:
+        """Packs are named after their content, so their paths are key enough."""
+        self.paths, self._read, self._remember = sorted(paths), read, remember
+        self._opened: dict[str, list[Batch]] = {}
+
+    def remembered(self, about: object, compute: Callable[[], Any]) -> Any:
+        return self._remember(content_hash([_VERSION, self.paths, about], 32), compute)
+
+    @cached_property
+    def _contents(self) -> Json:
+        def compute() -> Json:
+            packs = self._open(self.paths)
+            rest = [batch._replace(runs=()) for batch in chain.from_iterable(packs.values())]
+            newest = max((batch.generation for batch in rest), default=0)
+            told = (batch for batch in rest if batch != Batch(batch.generation) or batch.generation == newest)
+            ids = {path: [run.id for batch in batches for run in batch.runs] for path, batches in packs.items()}
+            return {"ids": ids, "rest": write_pack(told).decode()}
+
+        contents: Json = self.remembered("contents", compute) if self.paths else {"ids": {}, "rest": ""}
+        return contents
+
+    @cached_property
+    def ids(self) -> set[str]:
+        return set().union(*self._contents["ids"].values())
+
+    @cached_property
+    def without_runs(self) -> list[Batch]:
+        """Its labels, signals, tombstones, repairs and graph changes."""
+        return read_pack(self._contents["rest"].encode(), "the cache") if self.paths else []
+
+    def holding(self, wanted: set[str]) -> list[Batch]:
+        """The batches of those packs that have any of these runs."""
+        paths = [path for path, ids in self._contents["ids"].items() if not wanted.isdisjoint(ids)] if wanted else []
+        return [*chain.from_iterable(self._open(paths).values())]
+
+    def _open(self, paths: Sequence[str]) -> dict[str, list[Batch]]:
+        if closed := [path for path in paths if path not in self._opened]:
+            self._opened |= {path: read_pack(data, path) for path, data in self._read(closed).items()}
+        return {path: self._opened[path] for path in paths}

@@ -1,0 +1,82 @@
+"""Counts the transitions of many runs at once, as arrays: a fresh clone does so before its first advice."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain, repeat
+from operator import attrgetter, is_not
+
+import numpy as np
+
+from procmem.evidence.count import Count
+from procmem.evidence.records import Digest, StepDigest
+from procmem.evidence.worth import UNLABELLED, Worth
+from procmem.graph.model import END, START
+
+_ENDING = (StepDigest(END),)
+
+
+class Counting:
+    """Each run must have a step. A take is all the steps at which one run took one transition."""
+
+    def __init__(self, runs: Sequence[Digest], worth: Worth) -> None:
+        self._runs = runs
+        steps = list(chain.from_iterable(run.steps + _ENDING for run in runs))
+        codes: dict[str, int] = defaultdict(lambda: len(codes), {START: 0})
+        action = np.fromiter(map(codes.__getitem__, map(attrgetter("action"), steps)), np.int64)
+        failed = np.fromiter(map(is_not, map(attrgetter("error"), steps), repeat(None)), bool)
+        reward = np.fromiter(map(attrgetter("reward"), steps), float)
+        lengths = np.array([len(run.steps) + 1 for run in runs])
+        owner, starts = np.repeat(np.arange(len(runs)), lengths), np.cumsum(lengths) - lengths
+        run_worth = np.array([worth.of_run(run) for run in runs])
+        step_worth = np.where(failed, 0.0, run_worth[owner])
+        for n in set(owner[reward != 0].tolist()):
+            step_worth[starts[n] : starts[n] + lengths[n] - 1] = worth.of_steps(runs[n])
+        source = np.roll(action, 1)
+        source[starts] = codes[START]
+
+        takes, take = np.unique((source * len(codes) + action) * len(runs) + owner, return_inverse=True)
+        self._taker = takes % len(runs)
+        pairs, firsts, pair = np.unique(takes // len(runs), return_index=True, return_inverse=True)
+        best = np.zeros(len(takes))
+        np.maximum.at(best, take, step_worth)
+        penalised = np.bincount(take, reward < 0) > 0
+        self._good = best >= UNLABELLED
+        survived = ~self._good & ~penalised & (run_worth[self._taker] >= UNLABELLED)
+        self._bad = ~self._good & ~survived
+        is_unlabelled = np.array([run.success is None and run.score is None for run in runs])
+        whole = (
+            self._good,
+            self._good & is_unlabelled[self._taker] & (best < 1),
+            survived,
+            self._bad,
+            np.bincount(take, ~failed & (reward >= 0)) > 0,
+            np.bincount(take, step_worth == 0),
+        )
+        # A penalty is the step's own fault, however hard the task.
+        telling = self._bad * np.where(penalised, 1.0, _shares(runs, run_worth.tolist())[self._taker])
+        columns = [np.bincount(pair, column).astype(int).tolist() for column in whole]
+        columns += [np.bincount(pair, column).tolist() for column in (best, np.bincount(take, step_worth), telling)]
+
+        names = list(codes)
+        named = [(names[code // len(names)], names[code % len(names)]) for code in pairs.tolist()]
+        self.counts = dict(zip(named, map(Count, *columns), strict=True))
+        self._spans = dict(zip(named, map(slice, firsts.tolist(), [*firsts[1:].tolist(), None]), strict=True))
+        in_order = np.sort(np.delete(action * len(runs) + owner, starts + lengths - 1))
+        once = in_order[np.diff(in_order, prepend=-1) > 0] // len(runs)
+        self.runs_with = +Counter(dict(zip(names, np.bincount(once).tolist(), strict=False)))
+        # Each step that gave an error: its run, and its position there.
+        places = np.flatnonzero(failed)
+        positions = (places - starts[owner[places]]).tolist()
+        self.errors = [*zip(map(runs.__getitem__, owner[places].tolist()), positions, strict=True)]
+
+    def takers(self, source: str, target: str) -> tuple[list[Digest], list[Digest]]:
+        """The good runs and the bad ones."""
+        span = self._spans.get((source, target), slice(0))
+        good, bad = (self._taker[span][side[span]].tolist() for side in (self._good, self._bad))
+        return [*map(self._runs.__getitem__, good)], [*map(self._runs.__getitem__, bad)]
+
+
+def _shares(runs: Sequence[Digest], worths: list[float]) -> "np.typing.NDArray[np.float64]":
+    solved = {run.task for run, worth in zip(runs, worths, strict=True) if worth >= UNLABELLED}
+    tries = Counter(run.task for run in runs)
+    return np.array([1.0 if run.task in solved else 1 / tries[run.task] for run in runs])

@@ -1,0 +1,105 @@
+"""Packs: old evidence, many refinements to a file, without the cues of each step."""
+
+import json
+from collections.abc import Iterable
+from functools import lru_cache
+
+from procmem.evidence import files
+from procmem.evidence.cues import unique
+from procmem.evidence.records import Activity, Batch, Digest, StepDigest
+from procmem.jsontext import Json, encode
+from procmem.schema import FORMAT_VERSION
+
+SUFFIX = ".pack.jsonl"
+_MAX_CUES = 48
+_IDLE = Activity()
+
+
+def is_pack(path: str) -> bool:
+    return path.endswith(SUFFIX)
+
+
+def pack_name(data: bytes) -> str:
+    return files.batch_name(data).replace(".jsonl", SUFFIX)
+
+
+@lru_cache(maxsize=20_000)
+def _shared(step: StepDigest) -> StepDigest:
+    return step
+
+
+def bare(run: Digest) -> Digest:
+    """What a pack keeps of a run. The words that the user said later join those of the task."""
+    steps = (
+        StepDigest(s.action, s.args, s.heard and (), changed=s.changed, error=s.error, reward=s.reward)
+        for s in run.steps
+    )
+    words = unique((*run.cues, *(word for step in run.steps for word in step.heard or ())))
+    return run._replace(steps=tuple(map(_shared, steps)), cues=words[:_MAX_CUES])
+
+
+def write_pack(batches: Iterable[Batch]) -> bytes:
+    """A header that lists each different step, then a line for each batch. The runs must be `bare`."""
+    numbers: dict[StepDigest, int] = {}
+
+    def row(run: Digest) -> list[object]:
+        steps = " ".join(str(numbers.setdefault(step, len(numbers))) for step in run.steps)
+        outcome = [run.success, run.score, run.inferred]
+        return [run.id, run.task, run.time, run.agent, *outcome, " ".join(run.cues), steps, files.filled(run.activity)]
+
+    lines: list[Json] = [
+        {
+            "generation": batch.generation,
+            "records": files.records(batch._replace(runs=())),
+            "runs": [*map(row, batch.runs)],
+        }
+        for batch in batches
+    ]
+    header = {"format_version": FORMAT_VERSION, "kind": "pack", "steps": [*map(files.step_to_json, numbers)]}
+    # Spaced unlike other evidence. Were a pack much like a file that it replaces, git would see a rename,
+    # and two branches that both packed that file would conflict.
+    return encode("".join(json.dumps(line, ensure_ascii=False) + "\n" for line in (header, *lines)))
+
+
+def read_pack(data: bytes, file: str) -> list[Batch]:
+    batches: list[Batch] = []
+    steps: dict[str, StepDigest] | None = None
+    with files.Lines(data, file) as lines:
+        for entry in lines:
+            if steps is None:
+                steps = {str(n): files.step_from_json(step) for n, step in enumerate(entry["steps"])}
+            else:
+                batch = files.batch_of(int(entry["generation"]), entry["records"])
+                batches.append(batch._replace(runs=_runs(entry["runs"], steps)))
+        if steps is None:
+            raise ValueError("the header is missing")
+    return batches
+
+
+def _runs(rows: list[list[Json]], steps: dict[str, StepDigest]) -> tuple[Digest, ...]:
+    return tuple(
+        Digest(
+            str(id_),
+            str(task),
+            tuple(map(steps.__getitem__, str(numbers).split())),
+            tuple(str(cues).split()),
+            files.outcome(success),
+            None if score is None else files.number(score),
+            str(agent),
+            str(time),
+            bool(inferred),
+            files.activity_from_json(activity) if activity else _IDLE,
+        )
+        for id_, task, time, agent, success, score, inferred, cues, numbers, activity in rows
+    )
+
+
+def read_evidence(data: bytes, file: str) -> list[Batch]:
+    """Of an evidence file of either kind."""
+    return read_pack(data, file) if is_pack(file) else [files.read_batch(data, file)]
+
+
+def evidence_file(batches: list[Batch], *, packed: bool) -> tuple[str, bytes]:
+    """The name and content of a pack; or of a plain file, which holds one batch."""
+    data = write_pack(batches) if packed else files.write_batch(*batches)
+    return pack_name(data) if packed else files.batch_name(data), data
