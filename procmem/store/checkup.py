@@ -11,8 +11,8 @@ from procmem.errors import ProcmemError
 from procmem.graph.model import Graph, with_skeleton
 from procmem.graph.writer import write_graph
 from procmem.store import drivers
-from procmem.store.destination import journal_path
 from procmem.store.git import Git
+from procmem.store.journal import journal_path
 from procmem.store.project import Project, graph_file
 from procmem.store.settings import read_settings
 from procmem.store.validation import check_file, memory_files

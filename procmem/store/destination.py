@@ -1,13 +1,8 @@
 """Where a change to memory lands: the checked-out branch, another branch, or only the work tree."""
 
-import base64
-import json
-import time
+import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
-
-from filelock import FileLock, Timeout
+from contextlib import contextmanager, suppress
 
 from procmem.errors import ProcmemError
 from procmem.evidence.files import read_batch
@@ -15,10 +10,12 @@ from procmem.graph.merge import merge_deliberate
 from procmem.graph.model import Graph
 from procmem.graph.reader import graph_or_empty, read_graph
 from procmem.graph.writer import write_graph
-from procmem.jsontext import Json, compact, content_hash, encode
-from procmem.store.files import read_if_there, write_atomically
-from procmem.store.git import Git
-from procmem.store.project import Project, graph_file, with_parts
+from procmem.jsontext import encode
+from procmem.store import gitlocks, locks, waiting
+from procmem.store.files import read_if_there, sweep
+from procmem.store.git import Git, operation_under_way
+from procmem.store.journal import Journal, is_edited
+from procmem.store.project import FOLDER, Project, evidence_folder, graph_file, with_parts
 from procmem.store.setup import ATTRIBUTES_FILE, with_attributes
 from procmem.store.snapshot import Snapshot
 
@@ -34,14 +31,13 @@ def locked(project: Project) -> Iterator[None]:
     """Be the repo's only writer of memory, and first finish any write that was cut short."""
     if project.is_on_trial:
         raise ProcmemError("This memory is on trial in the rollout gate, and must not learn from held-out tasks.")
-    path = project.local_path("lock")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(path, timeout=LOCK_SECONDS):
-            _finish(project)
-            yield
-    except Timeout:
-        raise ProcmemError(f"Another procmem is still refining. {_PENDING}; try again when it ends.") from None
+    busy = f"Another procmem is still refining. {_PENDING}; try again when it ends."
+    with locks.holding(project.local_path("lock"), LOCK_SECONDS, busy):
+        for folder in (project.root, project.root / FOLDER, project.local):
+            sweep(folder)
+        gitlocks.release(project)
+        Journal(project).recover()
+        yield
 
 
 class Destination:
@@ -57,7 +53,6 @@ class Destination:
         dry_run: bool = False,
     ) -> None:
         self._project, self._name, self._git = project, name, Git(project.root)
-        self._graph_files = [*map(graph_file, with_parts(name))]
         self.ref: str | None = None
         self._old: str | None = None
         self._parent: str | None = None
@@ -65,6 +60,8 @@ class Destination:
         if commit:
             self._aim(branch)
             if not dry_run:
+                if self._git.ask("check-ignore", "--quiet", file := graph_file(name)) is not None:
+                    raise ProcmemError(f"git ignores {file}. {_PENDING}: stop ignoring it, or use --no-commit.")
                 self._require_room()
         self.base = (
             Snapshot.of_commit(self._git, self._parent, name) if commit else Snapshot.of_work_tree(project, name)
@@ -83,76 +80,99 @@ class Destination:
             raise ProcmemError(
                 f"{self._project.root} is not a git repo. {_PENDING}: run `git init`, or use --no-commit."
             )
-        head = git.head_ref()
+        head, at_head = git.head()
         self.ref = f"refs/heads/{branch}" if branch else head
         self._in_place = self.ref == head
         if branch and git.ask("check-ref-format", "--branch", branch) != branch:
             raise ProcmemError(f"{branch!r} cannot name a branch. Choose another name.")
-        self._old = git.commit_of(self.ref)
-        self._parent = self._old or git.commit_of("HEAD")
+        self._old = at_head if self._in_place else git.commit_of(self.ref)
+        self._parent = self._old or at_head
 
     def _require_room(self) -> None:
         """Raise if a commit now would get in the user's way."""
-        git, file = self._git, graph_file(self._name)
-        if git.ask("check-ignore", "--quiet", file) is not None:
-            raise ProcmemError(f"git ignores {file}. {_PENDING}: stop ignoring it, or use --no-commit.")
         if not self._in_place:
-            if self.ref in git.checked_out_refs():
+            if self.ref in self._git.checked_out_refs():
                 raise ProcmemError(f"{self.ref} is checked out in a worktree. {_PENDING}: refine there.")
-            return
-        if operation := git.operation_under_way():
-            raise ProcmemError(f"A {operation} is under way. {_PENDING}: finish it, or use --branch NAME.")
-        if git.head_ref() != self.ref:
-            raise ProcmemError(f"Another branch was checked out meanwhile. {_PENDING}; refine again.")
-        _wait_for_index(self._project)
+        elif git_dir := self._project.git_dir:
+            if operation := operation_under_way(git_dir):
+                raise ProcmemError(f"A {operation} is under way. {_PENDING}: finish it, or use --branch NAME.")
+            gitlocks.wait_for_index(git_dir)
 
     def land(self, graph: Graph, files: Files, message: str) -> str | None:
         """Save the graph and the other files. Returns the commit, if one was made."""
-        git, path = self._git, graph_file(self._name)
-        changes = dict(files)
-        if graph != self.base.graph:
-            changes[path] = write_graph(graph)
-        elif self.ref and not self._is_committed:
-            changes[path] = self.base.graph_data
-        old_attributes = (
-            git.blobs(git.blob_ids(self._parent, [ATTRIBUTES_FILE])).get(ATTRIBUTES_FILE) if self._parent else None
-        )
-        if with_attributes(old_attributes) != old_attributes:
-            changes[ATTRIBUTES_FILE] = with_attributes(old_attributes)
-
-        journal: Json = {"ref": self.ref, "commit": None, "index": {}, "files": {}}
-        if self._in_place:
-            for file, data in changes.items():
-                before = read_if_there(self._project.memory_path(file))
-                after = self._carried(file, data, before)
-                journal["files"][file] = [
-                    _fingerprint(before),
-                    None if after is None else base64.b64encode(after).decode(),
-                ]
-            journal["files"] |= {file: [_fingerprint(data), None] for file, data in self._superseded(files).items()}
-        if self.ref:
-            ids = {file: None if data is None else git.store(data) for file, data in changes.items()}
-            journal["commit"] = git.make_commit(self._parent, ids, encode(message))
-            self._require_room()
-            if self._in_place:
-                for file in ids.keys() & {*self._graph_files, ATTRIBUTES_FILE}:
-                    ids[file] = git.store(self._carried(file, changes[file], git.staged(file)) or b"")
-                journal["index"] = ids
-        if self._in_place:
-            write_atomically(journal_path(self._project), encode(compact(journal)), durable=True)
+        journal = Journal(self._project)
         try:
-            if self.ref and not git.move(
-                self.ref, journal["commit"], self._old, f"procmem: {message.partition(chr(10))[0]}"
-            ):
+            commit = self._prepare(journal, graph, files, message)
+            reason = "procmem: " + message.partition("\n")[0]
+            if self.ref and commit and not gitlocks.move(self._project, self.ref, commit, self._old, reason):
                 raise ProcmemError(f"The branch moved meanwhile, so this change is stale. {_PENDING}; refine again.")
-        finally:
-            _finish(self._project)
-        commit: str | None = journal["commit"]
+        except BaseException as error:
+            # An interrupt may have come just after the branch moved. What fails here is left to the next command.
+            with suppress(OSError, ProcmemError):
+                Journal(self._project).recover()
+            if isinstance(error, OSError):
+                raise ProcmemError(f"Memory could not be written: {error}. {_PENDING}.") from None
+            raise
+        try:
+            journal.carry_out()
+        except (OSError, ProcmemError) as error:
+            made = f"The commit {commit[:7]} was made" if commit else "The change was saved"
+            raise ProcmemError(
+                f"{made}, but the work tree or the index is behind it: {error}\n`procmem refine` finishes that."
+            ) from None
+        return commit
+
+    def _prepare(self, journal: Journal, graph: Graph, files: Files, message: str) -> str | None:
+        """All that can be done, and can fail, before anything changes for the user."""
+        git, path = self._git, graph_file(self._name)
+        ours: dict[str, bytes | None] = {}
+        if graph != self.base.graph:
+            ours[path] = write_graph(graph)
+        elif self.ref and not self._is_committed:
+            ours[path] = self.base.graph_data
+        edited = {*filter(is_edited, files), *ours, ATTRIBUTES_FILE} if self.ref and self._in_place else set()
+        names = {file: f":0:{file}" for file in edited}
+        found = git.contents(names | ({"committed": f"{self._parent}:{ATTRIBUTES_FILE}"} if self._parent else {}))
+        if (attributes := with_attributes(found.get("committed"))) != found.get("committed"):
+            ours[ATTRIBUTES_FILE] = attributes
+
+        to_commit, to_stage = {}, {}
+        for file in dict.fromkeys([*files, *ours]):
+            data = ours[file] if file in ours else files[file]
+            to_commit[file] = spooled = None if data is None else journal.spool(data)
+            if self._in_place:
+                before = read_if_there(journal.target(file))
+                if (after := self._carried(file, data, before)) != data:
+                    spooled = None if after is None else journal.spool(after)
+                journal.plan_work(file, before, spooled)
+            if file in edited and (staged := self._carried(file, data, found.get(file))) != data:
+                to_stage[file] = journal.spool(staged or b"")
+        if self._in_place:
+            for file, data in self._superseded(files).items():
+                journal.plan_work(file, data, None)
+        if not self.ref:
+            journal.save(None, {})
+            return None
+
+        spool = [*filter(None, to_commit.values()), *to_stage.values()]
+        blobs = dict(zip(spool, git.store(spool), strict=True))
+        ids = {file: blobs[spooled] if spooled else None for file, spooled in to_commit.items()}
+        commit = git.make_commit(self._parent, ids, encode(message), journal.scratch())
+        self._require_room()
+        if self._in_place:
+            if git.head_ref() != self.ref:
+                raise ProcmemError(f"Another branch was checked out meanwhile. {_PENDING}; refine again.")
+            for file in edited & ids.keys():
+                journal.plan_index(file, found.get(file), blobs[to_stage[file]] if file in to_stage else ids[file])
+            journal.save(commit, ids)
+        elif self.ref == waiting.REF and not self._is_committed and (start := self.base.graph_data):
+            waiting.note_start(self._project, ours[path] or b"", start)
         return commit
 
     def _superseded(self, files: Files) -> dict[str, bytes]:
         """The evidence that --no-commit left in the work tree, if this commit holds all of its runs."""
-        working = self._project.memory_files(self._name) if self.ref else []
+        root, folders = self._project.root, map(evidence_folder, with_parts(self._name) if self.ref else ())
+        working = [f"{at}/{entry.name}" for at in folders if (root / at).is_dir() for entry in os.scandir(root / at)]
         unknown = (file for file in working if file not in self.base.files and file not in files)
         strays = {
             file: self._project.memory_path(file).read_bytes()
@@ -170,8 +190,7 @@ class Destination:
         """Our change to a file, made to the user's own copy of it in the index or the work tree."""
         if file == ATTRIBUTES_FILE:
             return with_attributes(theirs)
-        old = self.base.files.get(file)
-        if file not in self._graph_files or theirs == old:
+        if not is_edited(file) or theirs == (old := self.base.files.get(file)):
             return ours
         if theirs is None:
             if self._is_committed and old is not None:
@@ -185,43 +204,3 @@ class Destination:
                 f"{_PENDING}: commit or undo the edit, and refine again."
             )
         return write_graph(merged.graph)
-
-
-def _fingerprint(data: bytes | None) -> str | None:
-    return None if data is None else content_hash(data)
-
-
-def journal_path(project: Project) -> Path:
-    return project.git_dir / "procmem-journal.json" if project.git_dir else project.local_path("journal.json")
-
-
-def _wait_for_index(project: Project) -> None:
-    """Editors and prompts take git's index lock for a moment, all the time."""
-    lock = (project.git_dir or project.local) / "index.lock"
-    deadline = time.monotonic() + 2
-    while lock.exists():
-        if time.monotonic() > deadline:
-            raise ProcmemError(f"Another git process holds {lock}. Refine again when it ends, or delete a stale lock.")
-        time.sleep(0.02)
-
-
-def _finish(project: Project) -> None:
-    """Bring the index and the work tree up to the journal's commit, if that commit landed."""
-    path = journal_path(project)
-    if (data := read_if_there(path)) is None:
-        return
-    journal, git = json.loads(data), Git(project.root)
-    if journal["ref"] is None or (git.head_ref() == journal["ref"] and git.commit_of("HEAD") == journal["commit"]):
-        for file, (before, after) in journal["files"].items():
-            target = project.memory_path(file)
-            # A file that is no longer as we found it has been written already, by us or by a person.
-            if _fingerprint(read_if_there(target)) != before:
-                continue
-            if after is None:
-                target.unlink(missing_ok=True)
-            else:
-                write_atomically(target, base64.b64decode(after))
-        if journal["index"]:
-            _wait_for_index(project)
-            git.stage(journal["index"])
-    path.unlink()

@@ -3,6 +3,7 @@
 import shlex
 import sys
 
+from procmem.errors import ProcmemError
 from procmem.store.git import Git
 
 SECTIONS = ("diff.procmem", "merge.procmem")
@@ -34,19 +35,26 @@ def _wanted() -> dict[str, str]:
     }
 
 
+def _registered(git: Git) -> dict[str, str]:
+    listing = git.ask("config", "--null", "--get-regexp", r"^(diff|merge)\.procmem\.") or ""
+    return {key: value for key, _, value in (entry.partition("\n") for entry in listing.split("\0"))}
+
+
 def missing(git: Git) -> list[str]:
-    return [key for key in _wanted() if not git.ask("config", "--get", key)]
+    registered = _registered(git)
+    return [key for key in _wanted() if not registered.get(key)]
 
 
 def register(git: Git, *, replace: bool) -> bool:
     """Say whether anything changed. Without `replace`, a driver that is set is left as it is."""
     wanted = _wanted()
-    keys = [key for key in wanted if git.ask("config", "--get", key) != wanted[key]] if replace else missing(git)
+    keys = [key for key, _ in sorted(wanted.items() - _registered(git).items())] if replace else missing(git)
     for key in keys:
-        git.output("config", "--local", "--replace-all", key, wanted[key])
+        if problem := git.change("config", "--local", "--replace-all", key, wanted[key]):
+            raise ProcmemError(f"git config failed: {problem}")
     return bool(keys)
 
 
 def unregister(git: Git) -> bool:
-    removed = [git.ask("config", "--local", "--remove-section", section) for section in SECTIONS]
-    return any(answer is not None for answer in removed)
+    problems = [git.change("config", "--local", "--remove-section", section) for section in SECTIONS]
+    return None in problems

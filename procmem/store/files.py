@@ -1,23 +1,87 @@
 """Writes that a crash cannot leave half done."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BufferedWriter
 from pathlib import Path
+
+from procmem.store import locks
+
+# A folder's scratch files have few names, and each is locked while in use. So the next write in the folder finds
+# what a killed writer left, and knows it for that, with no listing. Windows cannot rename a file that it has locked.
+_SCRATCH_NAMES = [] if sys.platform == "win32" else [f".procmem-{n}.tmp" for n in range(8)]
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        with scratch.open("xb") as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        if path.exists():
-            scratch.chmod(path.stat().st_mode)
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with _scratch(path.parent) as (scratch, file):
+        file.write(data)
+        file.flush()
+        if durable:
+            os.fsync(file.fileno())
+        if sys.platform == "win32":
+            file.close()
+        move_over(scratch, path)
+
+
+def move_over(source: Path, path: Path) -> None:
+    """A file that is replaced keeps its permissions."""
+    with suppress(FileNotFoundError):
+        source.chmod(path.stat().st_mode)
+    source.replace(path)
+
+
+def sweep(folder: Path) -> None:
+    """Remove the scratch files that killed writers left in a folder."""
+    for name in _SCRATCH_NAMES:
+        _remove_if_abandoned(folder / name)
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[tuple[Path, BufferedWriter]]:
+    scratch, file = _claim(folder)
+    with file:
+        created = os.fstat(file.fileno())
+        try:
+            yield scratch, file
+        except BaseException:
+            # Once it has been renamed, its name may be another writer's.
+            with suppress(OSError):
+                if os.path.samestat(created, scratch.stat()):
+                    scratch.unlink()
+            raise
+
+
+def _claim(folder: Path) -> tuple[Path, BufferedWriter]:
+    for name in _SCRATCH_NAMES:
+        scratch = folder / name
+        _remove_if_abandoned(scratch)
+        try:
+            file = scratch.open("xb")
+        except FileExistsError:
+            continue
+        try:
+            if locks.take(file.fileno(), scratch):
+                return scratch, file
+        except OSError:  # This file system has no locks.
+            file.close()
+            scratch.unlink()
+            break
+        file.close()
+    scratch = folder / f".procmem-{os.urandom(8).hex()}.tmp"
+    return scratch, scratch.open("xb")
+
+
+def _remove_if_abandoned(scratch: Path) -> None:
+    with suppress(OSError):
+        descriptor = os.open(scratch, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            if locks.take(descriptor, scratch):
+                scratch.unlink()
+        finally:
+            os.close(descriptor)
 
 
 def append_line(path: Path, line: bytes) -> None:

@@ -1,12 +1,18 @@
 """The one home of git's quirks."""
 
 import os
+import re
+import signal
 import subprocess
+import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from procmem.errors import ProcmemError
+from procmem.store import locks
 
 # Inside a git hook these point at the hook's own repo and index, whichever folder git is run in.
 _INHERITED = (
@@ -21,43 +27,80 @@ _UNDER_WAY = {
     "REVERT_HEAD": "revert",
     "BISECT_LOG": "bisect",
 }
+# How long a hook may keep a change to a ref waiting.
+HOOK_SECONDS = 60
 
 
 def _environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _INHERITED}
 
 
+def operation_under_way(git_dir: Path) -> str | None:
+    return next((name for marker, name in _UNDER_WAY.items() if (git_dir / marker).exists()), None)
+
+
+def _failure(command: str, code: int, errors: bytes) -> ProcmemError:
+    said = errors.decode(errors="replace").strip()
+    return ProcmemError(f"git {command} failed: {said or (signal.strsignal(-code) if code < 0 else f'exit {code}')}")
+
+
 class Git:
     def __init__(self, root: Path) -> None:
         self.root = root
 
+    def _start(self, args: Sequence[str], env: Mapping[str, str] | None, **options: Any) -> subprocess.Popen[bytes]:
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        try:
+            return subprocess.Popen(["git", *args], cwd=self.root, env=_environment() | dict(env or {}), **options)
+        except FileNotFoundError:
+            problem = "git was not found. Install it, or put it on PATH."
+            raise ProcmemError(problem if self.root.exists() else f"{self.root} is gone.") from None
+
     def attempt(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> subprocess.CompletedProcess[bytes]:
-        try:
-            return subprocess.run(
-                ["git", *args],
-                cwd=self.root,
-                input=stdin,
-                capture_output=True,
-                env=_environment() | dict(env or {}),
-            )
-        except FileNotFoundError:
-            raise ProcmemError("git was not found. Install it, or put it on PATH.") from None
+        with self._start(args, env) as git:
+            try:
+                output, errors = git.communicate(stdin)
+            finally:
+                # Asked to end, git removes its locks. `subprocess.run` would kill it.
+                git.terminate()
+        return subprocess.CompletedProcess(args, git.returncode, output, errors)
+
+    def change(self, *args: str) -> str | None:
+        """Run a command that takes one of git's locks. Gives what went wrong, if anything did.
+
+        It has a session of its own, so that a kill of our process group lets it finish. It inherits our locks, so
+        that the next procmem waits for that. It writes to a file, which no hook's background job can hold us on.
+        """
+        held = () if sys.platform == "win32" else locks.HELD.get()
+        with (
+            tempfile.TemporaryFile() as said,
+            self._start(args, None, stdout=said, stderr=said, start_new_session=True, pass_fds=held) as git,
+        ):
+            try:
+                git.communicate(timeout=HOOK_SECONDS)
+            except subprocess.TimeoutExpired:
+                return f"it was stopped after {HOOK_SECONDS:g} s. Does a reference-transaction hook hang?"
+            finally:
+                if git.returncode is None:
+                    with suppress(ProcessLookupError):
+                        git.terminate() if sys.platform == "win32" else os.killpg(git.pid, signal.SIGTERM)
+                    git.wait()
+            said.seek(0)
+            return (said.read().decode(errors="replace").strip() or "it gave no reason") if git.returncode else None
 
     def output(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         done = self.attempt(*args, stdin=stdin, env=env)
         if done.returncode:
-            raise ProcmemError(f"git {args[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+            raise _failure(args[0], done.returncode, done.stderr)
         return done.stdout
 
     def stream(self, *args: str) -> Iterator[str]:
         """The NUL-separated fields of an output that may be too large to hold."""
         with (
             tempfile.TemporaryFile() as errors,
-            subprocess.Popen(
-                ["git", *args], cwd=self.root, env=_environment(), stdout=subprocess.PIPE, stderr=errors
-            ) as git,
+            self._start(args, None, stdin=subprocess.DEVNULL, stderr=errors) as git,
         ):
             rest = b""
             while git.stdout and (chunk := git.stdout.read(2**20)):
@@ -65,7 +108,7 @@ class Git:
                 yield from (field.decode(errors="replace") for field in fields)
             if git.wait():
                 errors.seek(0)
-                raise ProcmemError(f"git {args[0]} failed: {errors.read().decode(errors='replace').strip()}")
+                raise _failure(args[0], git.returncode, errors.read())
 
     def text(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.output(*args, stdin=stdin, env=env)).strip()
@@ -73,6 +116,9 @@ class Git:
     def ask(self, *args: str) -> str | None:
         """The answer of a command that says "no" by failing."""
         done = self.attempt(*args)
+        # One that was killed has said neither yes nor no.
+        if done.returncode < 0:
+            raise _failure(args[0], done.returncode, done.stderr)
         return None if done.returncode else os.fsdecode(done.stdout).strip()
 
     def commit_of(self, revision: str) -> str | None:
@@ -82,15 +128,16 @@ class Git:
         """The checked-out branch, even one with no commits yet; or HEAD where it is detached."""
         return self.ask("symbolic-ref", "--quiet", "HEAD") or "HEAD"
 
+    def head(self) -> tuple[str, str | None]:
+        """`head_ref` and its commit."""
+        if found := self.ask("rev-parse", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--"):
+            commit, ref, *_ = found.split("\n")
+            if ref != "--":
+                return ref, commit
+        return self.head_ref(), self.commit_of("HEAD")
+
     def is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"
-
-    def git_dir(self) -> Path:
-        return Path(self.text("rev-parse", "--absolute-git-dir"))
-
-    def operation_under_way(self) -> str | None:
-        folder = self.git_dir()
-        return next((name for marker, name in _UNDER_WAY.items() if (folder / marker).exists()), None)
 
     def checked_out_refs(self) -> set[str]:
         lines = self.text("worktree", "list", "--porcelain").splitlines()
@@ -102,16 +149,24 @@ class Git:
         entries = (os.fsdecode(entry).partition("\t") for entry in listing if entry)
         return {path: about.split()[2] for about, _, path in entries if about.split()[1] == "blob"}
 
-    def blobs(self, ids: Mapping[str, str]) -> dict[str, bytes]:
-        data = self.output("cat-file", "--batch", stdin="".join(f"{id_}\n" for id_ in ids.values()).encode())
-        files, position = {}, 0
-        for path in ids:
+    def contents(self, names: Mapping[str, str], env: Mapping[str, str] | None = None) -> dict[str, bytes]:
+        """The objects of these names, under the same keys. One that does not exist is left out."""
+        if not names:
+            return {}
+        asked = os.fsencode("".join(f"{name}\n" for name in names.values()))
+        data, found, position = self.output("cat-file", "--batch", stdin=asked, env=env), {}, 0
+        for key in names:
             start = data.index(b"\n", position) + 1
-            size = data[position:start].split()[-1]
-            if not size.isdigit():
-                raise ProcmemError(f"git has lost the content of {path}. Run `git fsck`.")
-            files[path] = data[start : start + int(size)]
-            position = start + int(size) + 1
+            size, position = data[position:start].split()[-1], start
+            if size.isdigit():
+                found[key] = data[start : start + int(size)]
+                position += int(size) + 1
+        return found
+
+    def blobs(self, ids: Mapping[str, str]) -> dict[str, bytes]:
+        files = self.contents(ids)
+        if lost := ids.keys() - files.keys():
+            raise ProcmemError(f"git has lost the content of {min(lost)}. Run `git fsck`.")
         return files
 
     def file_at(self, revision: str, path: str) -> bytes | None:
@@ -121,6 +176,10 @@ class Git:
     def staged(self, path: str) -> bytes | None:
         return self.file_at(":0", path)
 
+    def staged_ids(self, folder: str) -> dict[str, str]:
+        entries = os.fsdecode(self.output("ls-files", "--stage", "-z", "--", folder)).split("\0")
+        return {path: about.split()[1] for about, _, path in (entry.partition("\t") for entry in entries if entry)}
+
     def unmerged(self) -> dict[str, dict[str, str]]:
         """For each path in conflict, its blobs by stage: 1 is the base, 2 ours and 3 theirs."""
         stages: dict[str, dict[str, str]] = {}
@@ -129,39 +188,58 @@ class Git:
             stages.setdefault(path, {})[about.split()[2]] = about.split()[1]
         return stages
 
+    def changes(self, commit: str, folder: str) -> dict[str, tuple[str | None, str | None]]:
+        """The blobs before and after of the files under a folder that a commit changed from its first parent."""
+        parent = self.commit_of(f"{commit}^")
+        sides = (parent, commit) if parent else ("--root", "--no-commit-id", commit)
+        fields = os.fsdecode(self.output("diff-tree", "-r", "-z", "--no-renames", *sides, "--", folder)).split("\0")
+        rows = ((path, *about.split()[2:4]) for about, path in zip(fields[::2], fields[1::2], strict=False))
+        return {path: (old if old.strip("0") else None, new if new.strip("0") else None) for path, old, new in rows}
+
     def added_files(self, commit: str, folder: str) -> dict[str, str]:
         """The blobs that a commit has under a folder and its first parent has not."""
-        before = self.blob_ids(parent, [folder]) if (parent := self.commit_of(f"{commit}^")) else {}
-        return {path: blob for path, blob in self.blob_ids(commit, [folder]).items() if path not in before}
+        return {path: new for path, (old, new) in self.changes(commit, folder).items() if new and not old}
 
-    def store(self, data: bytes) -> str:
-        return self.text("hash-object", "-w", "--stdin", stdin=data)
+    def store(self, files: Sequence[Path]) -> list[str]:
+        """The blob of each file."""
+        # Git reads a path that is quoted as in C, which any byte survives.
+        quoted = (re.sub(rb'[\n"\\]', lambda found: b"\\%03o" % found[0][0], bytes(file)) for file in files)
+        paths = b"".join(b'"%s"\n' % path for path in quoted)
+        return self.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=paths).split() if files else []
 
     def stage(self, ids: Mapping[str, str | None], env: Mapping[str, str] | None = None) -> None:
         """Set the index entries of some paths, or remove those with no id."""
-        removal = f"0 {'0' * len(self.text('hash-object', '--stdin'))}" if None in ids.values() else ""
+        # A removal is an id of zeros, of the length that the repo's hash gives.
+        some_id = next(filter(None, ids.values()), None) or self.text("hash-object", "--stdin")
+        removal = f"0 {'0' * len(some_id)}"
         entries = "".join(f"{f'100644 {id_}' if id_ else removal}\t{path}\0" for path, id_ in ids.items())
         self.output("update-index", "--add", "-z", "--index-info", stdin=os.fsencode(entries), env=env)
 
-    def make_commit(self, parent: str | None, ids: Mapping[str, str | None], message: bytes) -> str:
-        """A commit of the parent plus these files. It touches no ref, nor the user's index, and runs no hook."""
-        with tempfile.TemporaryDirectory() as folder:
-            env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
-            self.output("read-tree", parent or "--empty", env=env)
-            self.stage(ids, env)
-            tree = self.text("write-tree", env=env)
-        options = ["-p", parent] if parent else []
+    def make_commit(self, parent: str | None, ids: Mapping[str, str | None], message: bytes, scratch: Path) -> str:
+        """A commit of the parent plus these files. It touches no ref, nor the user's index, and runs no commit hook."""
+        env = {"GIT_INDEX_FILE": str(scratch)}
+        if parent:
+            self.output("read-tree", parent, env=env)
+        self.stage(ids, env)
+        command = ["commit-tree", self.text("write-tree", env=env), *(["-p", parent] if parent else [])]
         # Unlike `git commit`, commit-tree does not read this setting.
         if self.ask("config", "--type=bool", "commit.gpgSign") == "true":
-            options.append("-S")
-        return self.text("commit-tree", *options, tree, stdin=message, env=self._identity())
+            command.append("-S")
+        try:
+            return self.text(*command, stdin=message)
+        except ProcmemError:
+            if not (identity := self._identity()):
+                raise
+        return self.text(*command, stdin=message, env=identity)
 
     def move(self, ref: str, new: str, old: str | None, reason: str) -> bool:
         """Move a ref, unless somebody else has moved it from `old`."""
-        done = self.attempt("update-ref", "-m", reason, ref, new, old or "", env=self._identity())
-        if done.returncode and self.commit_of(ref) == old:
-            raise ProcmemError(f"git could not move {ref}: {done.stderr.decode(errors='replace').strip()}")
-        return not done.returncode
+        if (problem := self.change("update-ref", "-m", reason, ref, new, old or "")) is None:
+            return True
+        # Git may have been stopped after the move, in the hook that is told of it.
+        if (now := self.commit_of(ref)) == old:
+            raise ProcmemError(f"git could not move {ref}: {problem}")
+        return now == new
 
     def _identity(self) -> dict[str, str]:
         """Our own name for the commit where git knows nobody, as on a fresh CI machine."""

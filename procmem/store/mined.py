@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 
-from filelock import FileLock
-
 from procmem.errors import ProcmemError
 from procmem.jsontext import content_hash
-from procmem.store import gitlog
+from procmem.store import gitlog, locks
 from procmem.store.files import read_if_there
 from procmem.store.git import Git
 from procmem.store.project import FOLDER, Project
 
 # Part of the index's key. Raise it with any change to the tables or to how they are filled.
 _VERSION = 1
+_LOCK_SECONDS = 600
 _TABLES = """
 CREATE TABLE IF NOT EXISTS state (key TEXT, tip TEXT);
 CREATE TABLE IF NOT EXISTS commits (
@@ -59,7 +58,7 @@ def opened(project: Project) -> Iterator[tuple[sqlite3.Connection, int]]:
     key, path = content_hash([_VERSION, *map(content_hash, outside)]), project.history_index()
     project.keep_out_of_git()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{path}.lock"):
+    with locks.holding(path.with_name(f"{path.name}.lock"), _LOCK_SECONDS, "Another procmem is still reading history."):
         try:
             with closing(sqlite3.connect(path)) as database:
                 old_key, old_tip = database.execute("SELECT key, tip FROM state").fetchone()

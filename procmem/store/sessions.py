@@ -1,36 +1,26 @@
 """What the hooks of an open session remember from one event to the next."""
 
 import json
-import os
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from procmem.jsontext import Json, compact, content_hash, encode
+from procmem.store import locks
 from procmem.store.files import read_if_there, write_atomically
 from procmem.store.project import Project
+
+# A hook holds the lock for milliseconds, unless it has to compile the index.
+_LOCK_SECONDS = 30
 
 
 class SessionFiles:
     def __init__(self, project: Project, key: object) -> None:
         self._project, self._folder = project, project.local / "sessions" / content_hash(key)
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """Parallel tool calls fire their hooks at once. Not filelock, which a hook has no time to import."""
+    def _locked(self) -> AbstractContextManager[None]:
+        """Parallel tool calls fire their hooks at once."""
         self._project.keep_out_of_git()
-        self._folder.mkdir(parents=True, exist_ok=True)
-        if sys.platform == "win32":
-            yield
-            return
-        import fcntl
-
-        descriptor = os.open(self._folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
+        return locks.holding(self._folder / "lock", _LOCK_SECONDS, "Another hook of this session is stuck.")
 
     @contextmanager
     def open(self, agent: str) -> Iterator[Json]:
@@ -52,8 +42,11 @@ class SessionFiles:
         with self._locked():
             states = [_parsed(read_if_there(path)) for path in self._folder.glob("*.json")]
             for path in self._folder.glob("*"):
-                path.unlink()
+                if path.name != "lock":
+                    path.unlink()
+            # The lock goes last: from then on another hook can make a new one.
             with suppress(OSError):
+                (self._folder / "lock").unlink()
                 self._folder.rmdir()
         return states
 

@@ -1,5 +1,8 @@
 """The side branch, on which the refinements of coding sessions wait for a person."""
 
+import shutil
+
+from procmem.jsontext import content_hash
 from procmem.store import history
 from procmem.store.files import read_if_there, write_atomically
 from procmem.store.git import Git
@@ -10,6 +13,7 @@ REF = f"refs/heads/{BRANCH}"
 # Where the branch began. What came before is some other branch's, and is not to be adopted.
 _FORK = "refs/procmem/fork"
 _FAILURE = "refine.failed"
+_STARTS = "starts"
 _MOST = 10_000
 
 
@@ -37,13 +41,28 @@ def note_failure(project: Project, failure: str) -> None:
     write_atomically(project.local_path(_FAILURE), failure.encode(errors="replace"))
 
 
+def note_start(project: Project, learned: bytes, start: bytes) -> None:
+    """Keep the uncommitted graph from which the branch's first version was learned. No commit holds that merge base."""
+    write_atomically(project.local_path(_STARTS, content_hash(learned)), start)
+
+
+def start_of(project: Project, learned: bytes) -> bytes | None:
+    return read_if_there(project.local / _STARTS / content_hash(learned))
+
+
 def begin(project: Project) -> None:
     """Before a refinement onto the branch. One that was merged with git has nothing left to build on."""
     git = Git(project.root)
     if (tip := git.commit_of(REF)) and not waiting(project):
         settle(project, tip)
     if git.commit_of(REF) is None:
-        git.attempt("update-ref", *((_FORK, "HEAD") if git.commit_of("HEAD") else ("-d", _FORK)))
+        shutil.rmtree(project.local / _STARTS, ignore_errors=True)
+        git.change("update-ref", *((_FORK, "HEAD") if git.commit_of("HEAD") else ("-d", _FORK)))
+
+
+def advance(project: Project, commit: str) -> None:
+    """Its memory up to `commit` is adopted, and more is to come."""
+    Git(project.root).change("update-ref", _FORK, commit)
 
 
 def settle(project: Project, tip: str) -> None:
@@ -53,4 +72,4 @@ def settle(project: Project, tip: str) -> None:
     is_kept = REF in git.checked_out_refs() or git.ask(
         "rev-list", "-1", tip, *elsewhere, "--", ".", f":(exclude){FOLDER}"
     )
-    git.attempt("update-ref", *((_FORK, tip) if is_kept else ("-d", REF, tip)))
+    git.change("update-ref", *((_FORK, tip) if is_kept else ("-d", REF, tip)))
