@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from itertools import repeat
+from typing import NamedTuple
 
 from procmem.errors import ProcmemError
 from procmem.experience.history import learn as learn_history
@@ -13,7 +14,7 @@ from procmem.refine.result import Refinement
 from procmem.store import history, mined, waiting
 from procmem.store.destination import Destination, locked
 from procmem.store.git import Git
-from procmem.store.project import Project, graph_file, with_parts
+from procmem.store.project import FOLDER, Project, evidence_folder, graph_file, rejected_folder, with_parts
 from procmem.store.settings import Settings
 from procmem.store.snapshot import Snapshot
 
@@ -34,15 +35,18 @@ def side_branch(project: Project, settings: Settings) -> str | None:
     return waiting.BRANCH
 
 
+class _Step(NamedTuple):
+    """What one waiting commit brings to one memory. None deletes a file."""
+
+    commit: history.Commit
+    name: str
+    files: dict[str, bytes | None]
+
+
 def preview(project: Project, keep: Side | None = None) -> list[tuple[Snapshot, Snapshot]]:
     """Each memory as it is and as it would be. Raises where a person's edit clashes with what waits."""
-    git, now, later = Git(project.root), dict[str, Snapshot](), dict[str, Snapshot]()
-    for commit in waiting.waiting(project):
-        for old, new in _changed(git, commit):
-            base = later.get(new.name) or now.setdefault(new.name, Destination(project, new.name, dry_run=True).base)
-            files = base.files | _carried(base, old, new, keep)
-            later[new.name] = Snapshot(new.name, {path: data for path, data in files.items() if data is not None})
-    return [(now[name], later[name]) for name in sorted(now)]
+    now, steps = _plan(project, keep)
+    return [(now[name], _after(now[name], steps)) for name in sorted(now)]
 
 
 def adopt(project: Project, keep: Side | None = None) -> list[str]:
@@ -51,47 +55,63 @@ def adopt(project: Project, keep: Side | None = None) -> list[str]:
     A plain merge would also bring the code of whichever branch the first session ran on.
     """
     with locked(project):
-        git, subjects = Git(project.root), []
+        git = Git(project.root)
         if git.head_ref() == waiting.REF:
             raise ProcmemError(f"{waiting.BRANCH} is checked out. Switch to the branch that is to adopt it.")
         tip = git.commit_of(waiting.REF)
-        preview(project, keep)
-        for commit in waiting.waiting(project):
-            for old, new in _changed(git, commit):
-                destination = Destination(project, new.name)
-                if files := _carried(destination.base, old, new, keep):
-                    data = files.pop(graph_file(new.name), None)
-                    destination.land(
-                        graph_or_empty(data, new.name) if data else destination.base.graph, files, commit.message
-                    )
-                    subjects.append(commit.subject)
+        _, steps = _plan(project, keep)
+        for previous, (commit, name, files) in zip([None, *steps], steps, strict=False):
+            # After a kill, an earlier change must not be made again on top of the later ones.
+            if previous and previous.commit != commit:
+                waiting.advance(project, previous.commit.id)
+            destination, data = Destination(project, name), files.pop(graph_file(name), None)
+            destination.land(graph_or_empty(data, name) if data else destination.base.graph, files, commit.message)
         if tip:
             waiting.settle(project, tip)
-    return subjects
+    return [step.commit.subject for step in steps]
 
 
-def _changed(git: Git, commit: history.Commit) -> list[tuple[Snapshot, Snapshot]]:
-    parent = commit.parents[0] if commit.parents else None
-    sides = (
-        [Snapshot.of_commit(git, at, name) for at in (parent, commit.id)]
-        for name in sorted(history.graph_names(git, commit.id))
-    )
-    return [(old, new) for old, new in sides if old.files != new.files]
+def _plan(project: Project, keep: Side | None) -> tuple[dict[str, Snapshot], list[_Step]]:
+    """The memories that what waits would touch, and the changes to make to them, in order."""
+    git, now, steps = Git(project.root), dict[str, Snapshot](), list[_Step]()
+    planned: dict[str, bytes | None] = {}
+    for commit in waiting.waiting(project):
+        changes = git.changes(commit.id, FOLDER)
+        for name in sorted(history.graph_names(git, commit.id)):
+            graphs = {*map(graph_file, with_parts(name))}
+            folders = tuple(f"{of(part)}/" for part in with_parts(name) for of in (evidence_folder, rejected_folder))
+            if not (own := {path: ids for path, ids in changes.items() if path in graphs or path.startswith(folders)}):
+                continue
+            if name not in now:
+                now[name] = Destination(project, name, dry_run=True).base
+            old = git.blobs({path: blob for path, (blob, _) in own.items() if blob and path in graphs})
+            new = git.blobs({path: blob for path, (_, blob) in own.items() if blob})
+            files = {}
+            for path in own:
+                ours, data = planned[path] if path in planned else now[name].files.get(path), new.get(path)
+                if path in graphs:
+                    base = old.get(path) or (waiting.start_of(project, data) if ours and data else None)
+                    data = _merged(path, base, ours, data, keep)
+                if data != ours:
+                    files[path] = planned[path] = data
+            if files:
+                steps.append(_Step(commit, name, files))
+    return now, steps
 
 
-def _carried(base: Snapshot, old: Snapshot, new: Snapshot, keep: Side | None) -> dict[str, bytes | None]:
-    """The change from `old` to `new`, as changes to the files of `base`."""
-    graphs = {graph_file(name) for name in with_parts(new.name)}
-    files = {
-        path: new.files.get(path) for path in {*old.files, *new.files} if old.files.get(path) != new.files.get(path)
-    }
-    for path in graphs & files.keys():
-        before, ours, theirs = (graph_or_empty(side.files.get(path), path) for side in (old, base, new))
-        merged = merge(before, ours, theirs, repeat(keep or "ours"))
-        if merged.conflicts and not keep:
-            raise ProcmemError(
-                f"{path}: {merged.conflicts[0]}. Nothing was adopted. "
-                "Choose a side with `--keep ours` or `--keep theirs`."
-            )
-        files[path] = write_graph(merged.graph)
-    return {path: data for path, data in files.items() if data != base.files.get(path)}
+def _merged(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None, keep: Side | None) -> bytes:
+    before, mine, other = (graph_or_empty(side, path) for side in (base, ours, theirs))
+    merged = merge(before, mine, other, repeat(keep or "ours"))
+    if merged.conflicts and not keep:
+        raise ProcmemError(
+            f"{path}: {merged.conflicts[0]}. Nothing was adopted. Choose a side with `--keep ours` or `--keep theirs`."
+        )
+    return write_graph(merged.graph)
+
+
+def _after(base: Snapshot, steps: list[_Step]) -> Snapshot:
+    changes = {path: data for step in steps if step.name == base.name for path, data in step.files.items()}
+    written = {path: data for path, data in changes.items() if data is not None}
+    if written.keys() == changes.keys():
+        return Snapshot(base.name, base.files | written)
+    return Snapshot(base.name, {path: base.files[path] for path in base.files if path not in changes} | written)

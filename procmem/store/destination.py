@@ -14,7 +14,7 @@ from procmem.jsontext import encode
 from procmem.store import gitlocks, locks, waiting
 from procmem.store.files import read_if_there, sweep
 from procmem.store.git import Git, operation_under_way
-from procmem.store.journal import Journal, is_edited
+from procmem.store.journal import Journal, is_edited, journal_path
 from procmem.store.project import FOLDER, Project, evidence_folder, graph_file, with_parts
 from procmem.store.setup import ATTRIBUTES_FILE, with_attributes
 from procmem.store.snapshot import Snapshot
@@ -38,6 +38,13 @@ def locked(project: Project) -> Iterator[None]:
         gitlocks.release(project)
         Journal(project).recover()
         yield
+
+
+def finish(project: Project) -> None:
+    """Finish any write that was cut short, for a command that may have nothing to write itself."""
+    if journal_path(project).exists() or gitlocks.may_be_left(project):
+        with locked(project):
+            pass
 
 
 class Destination:

@@ -80,6 +80,10 @@ def edit_index(git_dir: Path, edit: Callable[[Mapping[str, str]], object]) -> No
         _release_index(git_dir)
 
 
+def may_be_left(project: Project) -> bool:
+    return (project.local / _MOVE).exists() or bool(project.git_dir and (project.git_dir / _INDEXES).exists())
+
+
 def release(project: Project) -> None:
     """Remove the locks that a killed procmem, or a git that it started, left behind."""
     _release_ref(project)

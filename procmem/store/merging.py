@@ -12,7 +12,9 @@ from procmem.graph.model import Graph
 from procmem.graph.reader import graph_or_empty
 from procmem.graph.writer import write_graph
 from procmem.jsontext import content_hash
-from procmem.store.files import write_atomically
+from procmem.store import gitlocks
+from procmem.store.destination import finish, locked
+from procmem.store.files import sweep, write_atomically
 from procmem.store.git import Git
 from procmem.store.project import Project
 from procmem.store.validation import is_graph_file, memory_files
@@ -61,15 +63,21 @@ class Dispute:
         """Write the merged graph and mark it resolved. Returns a copy of the file as it was."""
         before = self.path.read_bytes()
         copy = self.project.local_path("before-resolve", f"{content_hash(before, 8)}-{self.path.name}")
+        data = write_graph(merge(self.base, self.ours, self.theirs, choices).graph)
         write_atomically(copy, before)
-        write_atomically(self.path, write_graph(merge(self.base, self.ours, self.theirs, choices).graph))
-        if self.is_unmerged:
-            Git(self.project.root).output("add", "--", f":(literal){self.path}")
+        write_atomically(self.path, data)
+        if self.is_unmerged and (git_dir := self.project.git_dir):
+            git = Git(self.project.root)
+            with locked(self.project):
+                gitlocks.edit_index(git_dir, lambda env: git.output("add", "--", f":(literal){self.path}", env=env))
         return copy
 
 
 def disputes(project: Project, named: tuple[Path, ...]) -> Iterator[Dispute]:
     git = Git(project.root)
+    # A killed driver leaves its scratch file where git ran it.
+    sweep(project.root)
+    finish(project)
     unmerged = git.unmerged() if project.git_dir else {}
     for path in filter(is_graph_file, (path.resolve() for path in memory_files(project, named))):
         name = path.relative_to(project.root).as_posix() if path.is_relative_to(project.root) else str(path)
@@ -81,10 +89,8 @@ def disputes(project: Project, named: tuple[Path, ...]) -> Iterator[Dispute]:
             if "2" not in stages or "3" not in stages:
                 raise ProcmemError(f"One side deleted {name}. Keep it with `git add {name}`, or `git rm` it.")
             base, ours, theirs = (graph_or_empty(stages.get(stage), f"{name} (stage {stage})") for stage in "123")
-            # A driver that failed to start leaves our side, with no markers. Anything else was settled by hand.
-            if not has_markers and (
-                (found := graph_or_empty(data, name)) != ours or found == merge(base, ours, theirs).graph
-            ):
+            # A driver that was killed, or failed to start, leaves our side. Anything else was settled by hand.
+            if not has_markers and (found := graph_or_empty(data, name)) != ours:
                 yield Dispute(project, path, found, found, found, is_unmerged=True, was_settled=True)
             else:
                 yield Dispute(project, path, base, ours, theirs, is_unmerged=True)
