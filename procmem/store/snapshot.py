@@ -116,12 +116,11 @@ class Snapshot:
 
 def runs_brought(git: Git, commit: str, name: str) -> list[Digest]:
     """The runs in the evidence files that a commit added, less those that it only moved there."""
-    folder, parent = evidence_folder(name), git.commit_of(f"{commit}^")
-    new, old = git.blob_ids(commit, [folder]), git.blob_ids(parent, [folder]) if parent else {}
+    changes = {path: ids for path, ids in git.changes(commit, evidence_folder(name)).items() if path.endswith(".jsonl")}
 
-    def only_in(one: dict[str, str], other: dict[str, str]) -> list[Digest]:
-        files = git.blobs({path: blob for path, blob in one.items() if path not in other and path.endswith(".jsonl")})
+    def runs_in(side: int) -> list[Digest]:
+        files = git.blobs({path: blob for path, ids in changes.items() if (blob := ids[side])})
         return [run for path, data in files.items() for batch in read_evidence(data, path) for run in batch.runs]
 
-    moved = {run.id for run in only_in(old, new)}
-    return [run for run in only_in(new, old) if run.id not in moved]
+    moved = {run.id for run in runs_in(0)}
+    return [run for run in runs_in(1) if run.id not in moved]
