@@ -1,17 +1,18 @@
 """The `procmem` command."""
 
+import gc
 import sys
 
 
 def main() -> None:
     # A hook runs at every step of an agent, and click alone would double its time.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
-        import gc
-
         gc.disable()
         from procmem.harness.hooks.process import run_and_exit
 
         run_and_exit(sys.argv[2:])
+    # Evidence is many small tuples and no cycles. At the usual rate, collecting takes a fifth of the time.
+    gc.set_threshold(200_000)
     from procmem.cli import cli
 
     cli(prog_name="procmem")

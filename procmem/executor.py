@@ -3,6 +3,7 @@
 A job is a module's function with one argument. It holds all that it needs, and may be run twice.
 """
 
+import gc
 import os
 import threading
 from collections import deque
@@ -79,7 +80,7 @@ class Processes(_Elsewhere):
         from multiprocessing import get_context
 
         # A forked worker would share the lock on memory, and could outlive us with it.
-        pool = ProcessPoolExecutor(self.width, get_context("spawn"), _begin_work, (self._safe_path,))
+        pool = ProcessPoolExecutor(self.width, get_context("spawn"), _begin_work, (self._safe_path, gc.get_threshold()))
         self._open.callback(pool.shutdown, cancel_futures=True)
         return pool
 
@@ -111,7 +112,7 @@ def _restore(safe_path: str) -> None:
     os.environ.update({_SAFE_PATH: safe_path} if safe_path else {})
 
 
-def _begin_work(safe_path: str) -> None:
+def _begin_work(safe_path: str, collecting: tuple[int, int, int]) -> None:
     """A worker ends with its parent, even if that is killed."""
     from multiprocessing import parent_process
 
@@ -121,6 +122,7 @@ def _begin_work(safe_path: str) -> None:
             os._exit(1)
 
     _restore(safe_path)
+    gc.set_threshold(*collecting)
     threading.Thread(target=follow, daemon=True).start()
 
 

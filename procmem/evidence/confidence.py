@@ -19,7 +19,6 @@ HYPOTHESIS = 0.5
 # What a task gains from a second agent, and from each further kind of signal. No task counts for more than the cap.
 _FURTHER, _CAP = 0.5, 2.5
 HALF_LIFE_DAYS = 365
-_RUNS_A_TASK = 50
 
 
 class Belief(NamedTuple):
@@ -33,7 +32,6 @@ class Belief(NamedTuple):
         return f"{STAGES[self.stage]}, confidence {self.confidence:.2f}"
 
 
-@lru_cache(maxsize=4096)
 def _day(day: str) -> int | None:
     try:
         return date.fromisoformat(day).toordinal()
@@ -43,21 +41,31 @@ def _day(day: str) -> int | None:
 
 def freshness(time: str, now: str) -> float:
     """`now` is the time of the newest evidence, so that a clone gives the same answer on any day."""
-    then, today = _day(time[:10]), _day(now[:10])
+    return _freshness(time[:10], now[:10])
+
+
+@lru_cache(maxsize=4096)
+def _freshness(day: str, newest: str) -> float:
+    then, today = _day(day), _day(newest)
     return 0.5 ** (max(today - then, 0) / HALF_LIFE_DAYS) if then and today else 1.0
 
 
 def _weights(runs: Iterable[Digest], now: str) -> dict[str, float]:
     """What each task counts for."""
-    by_task = defaultdict(list)
+    best: dict[str, float] = {}
+    agents: dict[str, str] = {}
+    # A task's kinds of signal, and None for a second agent.
+    further: dict[str, set[str | None]] = defaultdict(set)
+    today = now[:10]
     for run in runs:
-        by_task[run.task].append(run)
-    weights = {}
-    for task, own in by_task.items():
-        best = max(_known(run) * freshness(run.time, now) for run in own[-_RUNS_A_TASK:])
-        agents, kinds = {run.agent for run in own}, {kind for run in own for kind in run.signals}
-        weights[task] = best * min(1 + _FURTHER * ((len(agents) > 1) + len(kinds)), _CAP)
-    return weights
+        task, weight = run.task, _known(run) * _freshness(run.time[:10], today)
+        if weight >= best.get(task, 0.0):
+            best[task] = weight
+        if agents.setdefault(task, run.agent) != run.agent:
+            further[task].add(None)
+        if run.signals:
+            further[task].update(run.signals)
+    return best | {task: best[task] * min(1 + _FURTHER * len(more), _CAP) for task, more in further.items()}
 
 
 def _known(run: Digest) -> float:

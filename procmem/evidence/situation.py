@@ -1,6 +1,7 @@
 """Where a run stands before a step: all that the choice of that step may depend on."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from procmem.evidence.records import Digest, StepDigest, Words
@@ -31,16 +32,20 @@ class Situation(NamedTuple):
 
     def hearing(self, heard: Words | None, unused: Words) -> "Situation":
         if heard is None:
-            return self._replace(unused=unused)
+            return self if unused == self.unused else self._replace(unused=unused)
         return self._replace(heard=heard, just_heard=True, unused=unused)
 
     def after(self, step: StepDigest) -> "Situation":
-        done = (*(action for action in self.done if action != step.action), step.action)[-_MAX_DONE:]
+        done = self.done
+        if step.action in done:
+            done = done[: (place := done.index(step.action))] + done[place + 1 :]
         earned = tuple(sorted({*self.earned, step.action})) if step.reward > 0 else self.earned
-        return self._replace(
+        return Situation(
+            task=self.task,
             last=step.action,
             before_last=self.last,
-            done=done,
+            done=(*done, step.action)[-_MAX_DONE:],
+            heard=self.heard,
             just_heard=False,
             result=step.result,
             earlier_result=self.result,
@@ -56,10 +61,11 @@ class Situation(NamedTuple):
         features += [f"{'replied' if self.just_heard else 'quiet'}:{last}"]
         features += ["replied"] if self.just_heard else []
         features += [] if self.error is None else [f"failed:{last}"]
-        unfinished = [cue for cue in self.unused if cue.startswith("more:")]
-        features += [f"unused:{last}>{cue}" for cue in unfinished]
+        unfinished = [cue for cue in self.unused if cue.startswith("more:")] if self.unused else []
+        features += _prefixed(f"unused:{last}>", tuple(unfinished))
         features += [f"unfinished:{last}>{self.just_heard}>{' '.join(unfinished)}"]
-        parts = [("done:", self.done), ("result:", self.result), ("unused:", self.unused), (f"{last}:", self.manner)]
+        parts = [("result:", self.result), ("unused:", self.unused), (f"{last}:", self.manner)]
+        features += ["done:" + action for action in self.done]
         features += [f"manner:{last}>{' '.join(self.manner)}"] if self.manner else []
         parts += [("heard:", self.heard)] if self.just_heard else []
         # Runs in a shell are long. The task's words stand at every step alike, and a model would learn the run by them.
@@ -67,13 +73,19 @@ class Situation(NamedTuple):
             parts += [("task:", self.task), ("prior:", self.earlier_result)]
             parts += [] if self.just_heard else [("earlier:", self.heard)]
         for prefix, words in parts:
-            features += [prefix + word for word in words]
+            features += _prefixed(prefix, words)
         return features
+
+
+@lru_cache(maxsize=1024)
+def _prefixed(prefix: str, words: Words) -> Words:
+    return tuple(prefix + word for word in words)
 
 
 def situations(run: Digest) -> Iterator[tuple[Situation, StepDigest]]:
     """Each step of a run, with the situation in which it was taken."""
     situation = Situation.opening(run.cues)
     for step in run.steps:
-        yield situation.hearing(step.heard, step.unused), step
-        situation = situation.hearing(step.heard, ()).after(step)
+        situation = situation.hearing(step.heard, step.unused)
+        yield situation, step
+        situation = situation.after(step)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -18,8 +18,10 @@ def ridge(rows: Sequence[Mapping[str, float]], targets: Sequence[float], strengt
     numbers = {feature: n for n, feature in enumerate(sorted(f for f, count in seen.items() if count > 1))}
     if not numbers:
         return {}
-    entries = np.array([(n, numbers[f], v) for n, found in enumerate(rows) for f, v in found.items() if f in numbers])
-    row, column, value = entries[:, 0].astype(np.intp), entries[:, 1].astype(np.intp), entries[:, 2]
+    column = np.fromiter(map(numbers.get, chain.from_iterable(rows), repeat(-1)), np.intp)
+    value = np.fromiter(chain.from_iterable(found.values() for found in rows), float)
+    row = np.repeat(np.arange(len(rows)), [*map(len, rows)])
+    row, column, value = (array[column >= 0] for array in (row, column, value))
 
     def back(misses: Vector) -> Vector:
         return np.bincount(column, value * misses[row], len(numbers)).astype(float)

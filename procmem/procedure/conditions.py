@@ -1,11 +1,12 @@
 """Finds the conditions under which runs took one transition rather than the others."""
 
 import math
-from collections import defaultdict
-from typing import NamedTuple
+from collections import Counter, defaultdict
 
 from procmem.evidence import cues
 from procmem.evidence.injection import reads_like_an_order
+from procmem.evidence.records import StepDigest
+from procmem.evidence.situation import Situation
 from procmem.evidence.tally import Tally
 from procmem.procedure import wording
 from procmem.procedure.ranking import stems
@@ -22,15 +23,27 @@ _RIVAL = 0.8
 _MANY_TASKS, _GENERAL_TASKS = 10, 4
 
 
-class _Record(NamedTuple):
-    """What followed one source: by target, and by clause and target."""
+class _Record:
+    """What followed one source: by target, and by target and clause."""
 
-    source: str
-    taken: dict[str, float]
-    under: dict[str, dict[str, float]]
-    inputs: dict[str, set[str]]
-    # The tasks that took each target under each clause.
-    tasks: dict[tuple[str, str], set[str]]
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.taken: dict[str, float] = defaultdict(float)
+        self.under: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self.inputs: dict[str, set[str]] = defaultdict(set)
+        # How many tasks took each target under each clause.
+        self.tasks: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def add(self, target: str, steps: list[tuple[Situation, StepDigest, float]]) -> None:
+        """All the steps of one task. Attempts share their words, so ten are worth about three different tasks."""
+        share, under, held = 1 / math.sqrt(len(steps)), self.under[target], set()
+        for situation, step, weight in steps:
+            self.taken[target] += share * weight
+            self.inputs[target].update(step.args)
+            held |= (clauses := wording.clauses_of(situation))
+            for clause in clauses:
+                under[clause] += share * weight
+        self.tasks[target].update(held)
 
 
 class Conditions:
@@ -40,30 +53,20 @@ class Conditions:
             if step.reward >= 0:
                 weight = worth or tally.count(situation.last, step.action).bad_step_weight
                 by_task[situation.last, run.task, step.action].append((situation, step, weight))
-        self._records = {
-            source: _Record(
-                source, defaultdict(float), defaultdict(lambda: defaultdict(float)), defaultdict(set), defaultdict(set)
-            )
-            for source in tally.after
-        }
+        self._records = {source: _Record(source) for source in tally.after}
         self._has_many_tasks = len({run.task for run in tally.runs}) >= _MANY_TASKS
-        for (source, task, target), steps in by_task.items():
-            record = self._records[source]
-            # Attempts at one task share their words, so ten of them are worth about three different tasks.
-            share = 1 / math.sqrt(len(steps))
-            for situation, step, weight in steps:
-                record.taken[target] += share * weight
-                record.inputs[target].update(step.args)
-                for clause in wording.clauses_of(situation):
-                    record.under[clause][target] += share * weight
-                    record.tasks[clause, target].add(task)
+        for (source, _, target), steps in by_task.items():
+            self._records[source].add(target, steps)
 
     def text(self, source: str, target: str, written: str) -> str:
         record = self._records[source]
+        least = _MIN_SHARE * record.taken.get(target, 0.0)
         ranked = sorted(
             (-z, clause)
-            for clause in record.under
-            if (z := _strength(record, target, clause, 1)) and self._is_general(record, target, clause)
+            for clause, hits in record.under[target].items()
+            if hits >= least
+            and (z := _strength(record, target, clause, 1))
+            and self._is_general(record, target, clause)
         )
         strongest = -ranked[0][0] if ranked else 0.0
         kept = [_strength(record, target, clause, _TO_KEEP) for clause in wording.split_clauses(written)]
@@ -79,16 +82,15 @@ class Conditions:
     def _is_general(self, record: _Record, target: str, clause: str) -> bool:
         """Whether a cue is more than the story of one or two tasks."""
         needed = _GENERAL_TASKS if _bar(clause, target, record) == _Z_WORD else 2
-        return not self._has_many_tasks or len(record.tasks[clause, target]) >= needed
+        return not self._has_many_tasks or record.tasks[target][clause] >= needed
 
 
 def _strength(record: _Record, target: str, clause: str, leniency: float) -> float:
     """How far the clause clears its bar, or 0 if it does not."""
-    under, taken = record.under.get(clause, {}), record.taken.get(target, 0.0)
-    hits = under.get(target, 0.0)
+    hits, taken = record.under[target].get(clause, 0.0), record.taken.get(target, 0.0)
     if hits < 1.4 * leniency or hits < _MIN_SHARE * leniency * taken:
         return 0.0
-    seen, total = sum(under.values()), sum(record.taken.values())
+    seen, total = sum(under.get(clause, 0.0) for under in record.under.values()), sum(record.taken.values())
     base = taken / total
     gain = hits / seen - base
     if gain < _MIN_GAIN * leniency:
@@ -110,7 +112,7 @@ def _bar(clause: str, target: str, record: _Record) -> float:
         return math.inf if reads_like_an_order(cue) else _Z_RELATED
     if not cue:
         # Unused ids bear only on an action that takes such ids, and half-used ones on doing it again.
-        takes = stems([word for name in record.inputs[target] for word in cues.name_words(name)])
+        takes = stems(tuple(word for name in record.inputs[target] for word in cues.name_words(name)))
         if clause.endswith("unused") and target != record.source:
             return math.inf
         return _Z_RELATED if words & (takes - {"id"} or takes) else math.inf

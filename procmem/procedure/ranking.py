@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import repeat
+from operator import attrgetter, contains, mul
 from typing import NamedTuple
 
 from procmem.evidence import cues
@@ -41,13 +42,21 @@ class Weights(NamedTuple):
     matches: Sequence[float] = MATCH_PRIOR
 
 
-def stems(words: Sequence[str]) -> frozenset[str]:
+@lru_cache(maxsize=2048)
+def stems(words: tuple[str, ...]) -> frozenset[str]:
     return frozenset(stem(part) for word in words for part in word.replace("=", "_").split("_"))
 
 
 @lru_cache(maxsize=4096)
 def _name_stems(action: str) -> frozenset[str]:
-    return stems([word for word in cues.name_words(action) if word not in cues.STOP_WORDS])
+    return stems(tuple(word for word in cues.name_words(action) if word not in cues.STOP_WORDS))
+
+
+@lru_cache(maxsize=20_000)
+def name_share(action: str, found: frozenset[str]) -> float:
+    """How much of an action's name is among some stems."""
+    name = _name_stems(action)
+    return len(name & found) / (len(name) or 1)
 
 
 class Reading:
@@ -64,21 +73,20 @@ class Reading:
 
     def matches(self, action: str) -> tuple[float, float, float, float]:
         """How much of an action's name the message, the task and the result hold; and whether it was done."""
-        name = _name_stems(action)
-        size = len(name) or 1
-        done = action in self.situation.done
-        return (
-            len(name & self.heard) / size,
-            len(name & self.task) / size,
-            len(name & self.result) / size,
-            done,
-        )
+        done = float(action in self.situation.done)
+        return name_share(action, self.heard), name_share(action, self.task), name_share(action, self.result), done
+
+    @staticmethod
+    def matches_of(readings: "Sequence[Reading]", actions: Sequence[str]) -> list[list[float]]:
+        """`matches` of many pairs, as columns."""
+        shares = ([*map(name_share, actions, map(attrgetter(part), readings))] for part in ("heard", "task", "result"))
+        return [*shares, [*map(contains, map(attrgetter("situation.done"), readings), actions)]]
 
     def score(self, option: Option, weights: Weights) -> float:
-        score = option.prior + sum(map(float.__mul__, weights.matches, map(float, self.matches(option.action))))
+        score = option.prior + sum(map(mul, weights.matches, self.matches(option.action)))
         if own := weights.by_action.get(option.action):
             score += sum(map(own.get, self.features, repeat(0.0)))
-        if shared := self.shared_words(option):
+        if option.condition_stems and (shared := self.shared_words(option)):
             score += CONDITION_WORD * min(shared, 3) * (shared / len(option.condition_stems)) ** 0.5
         return score
 

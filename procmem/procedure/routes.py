@@ -80,6 +80,6 @@ class Routes:
             "; ".join(filter(None, (text_of(edge, "condition") for edge in edges))),
             " ".join(filter(None, guidance)),
             cues.unique(sentence for edge in edges for sentence in sentences(text_of(edge, "pitfalls"))),
-            sorted(stems([word for edge in written for word in cues.text_cues(text_of(edge, "condition"))])),
+            sorted(stems(tuple(word for edge in written for word in cues.text_cues(text_of(edge, "condition"))))),
             belief.stage >= VALIDATED,
         )

@@ -1,8 +1,7 @@
 """Decides which transitions a graph should have, given the evidence."""
 
 from collections.abc import Callable, Iterable
-
-import networkx as nx
+from functools import cache
 
 from procmem.evidence.tally import Tally
 from procmem.evidence.worth import UNLABELLED
@@ -65,27 +64,33 @@ def wanted_transitions(
             placed.add(lesson.action)
             chosen.append(way)
 
-    network: nx.DiGraph[str] = nx.DiGraph()
-    network.add_nodes_from((START, END))
-    for pair, count in sorted(usable.items()):
-        network.add_edge(*pair, weight=(_LAST_RESORT if pair in hopeless else 1) / (count.mass + 0.1))
-    network.add_weighted_edges_from((*pair, 0) for pair in sorted(fixed))
+    @cache
+    def paths_from(origin: str) -> dict[str, list[str]]:
+        """From END they lead backwards."""
+        # Not at the top: it takes a quarter of a second to load, and a settled graph has nothing to join.
+        import networkx as nx
+
+        network: nx.DiGraph[str] = nx.DiGraph()
+        network.add_nodes_from((START, END))
+        for pair, count in sorted(usable.items()):
+            network.add_edge(*pair, weight=(_LAST_RESORT if pair in hopeless else 1) / (count.mass + 0.1))
+        network.add_weighted_edges_from((*pair, 0) for pair in sorted(fixed))
+        return nx.single_source_dijkstra_path(network if origin == START else network.reverse(copy=False), origin)
+
     size = limit
-    while len(result := _connected(set(chosen[:size]), fixed, network) - fixed) > limit:
+    while len(result := _connected(set(chosen[:size]), fixed, paths_from) - fixed) > limit:
         size = min(size, len(chosen)) - max(1, (len(result) - limit) // 2)
     return result
 
 
-def _connected(chosen: set[Pair], fixed: set[Pair], network: "nx.DiGraph[str]") -> set[Pair]:
+def _connected(chosen: set[Pair], fixed: set[Pair], paths_from: Callable[[str], dict[str, list[str]]]) -> set[Pair]:
     """The chosen transitions, with the best-trodden others that join them to START and to END."""
     result = set(chosen)
-    for origin, view, turn in ((START, network, 1), (END, network.reverse(copy=False), -1)):
-        paths = nx.single_source_dijkstra_path(view, origin)
+    for origin, turn in ((START, 1), (END, -1)):
         joined = reach(origin, (_turned(pair, turn) for pair in result | fixed))
         for node in sorted({end for pair in result for end in pair} - joined - {START, END}):
-            if node in joined or node not in paths:
+            if node in joined or not (path := paths_from(origin).get(node)):
                 continue
-            path = paths[node]
             start = max(n for n, step in enumerate(path) if step in joined)
             result.update(_turned(pair, turn) for pair in zip(path[start:], path[start + 1 :], strict=False))
             joined = reach(origin, (_turned(pair, turn) for pair in result | fixed))

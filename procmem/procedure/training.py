@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -19,6 +19,8 @@ MAX_CANDIDATES = 14
 # The steps of one run are much alike, so the decay grows where runs are longer than this.
 _SHORT_RUN = 12
 _NEGLIGIBLE = 0.004
+
+Integers = np.typing.NDArray[np.int64]
 
 
 def train(tally: Tally) -> Weights:
@@ -37,13 +39,13 @@ def train(tally: Tally) -> Weights:
 
     # Only the pairs of feature and action that occur get a weight, so the size follows the evidence.
     pairs = np.unique(np.concatenate([batch.pairs for batch in batches]))
-    places = [np.searchsorted(pairs, batch.pairs) for batch in batches]
+    of_matches = np.arange(len(MATCH_PRIOR)) + len(pairs)
+    places = [np.concatenate([np.searchsorted(pairs, batch.pairs), of_matches]) for batch in batches]
     weights = np.concatenate([np.zeros(len(pairs)), MATCH_PRIOR])
     squares = np.ones_like(weights)
     decay = DECAY * max(1, len(tally.sample) / len({run.id for run, *_ in tally.sample}) / _SHORT_RUN)
     for _ in range(EPOCHS):
-        for batch, place in zip(batches, places, strict=True):
-            own = np.concatenate([place, np.arange(len(pairs), len(weights))])
+        for batch, own in zip(batches, places, strict=True):
             gradient = batch.gradient(weights[own]) + decay * weights[own]
             squares[own] += gradient**2
             weights[own] -= RATE * gradient / np.sqrt(squares[own])
@@ -75,20 +77,27 @@ class _Batch:
         features: dict[str, int],
         actions: dict[str, int],
     ) -> None:
-        rows, entries, sizes = [], [], []
-        for number, (reading, taken, weight) in enumerate(examples):
-            priors = candidates[reading.situation.last]
-            known = np.array([features[f] for f in reading.features if f in features], dtype=np.int64)
-            entries.append(np.add.outer([actions[action] for action in priors], known * len(actions)).ravel())
-            sizes += [len(known)] * len(priors)
-            rows += [
-                (number, prior, action == taken, weight, *reading.matches(action)) for action, prior in priors.items()
-            ]
-        table = np.array(rows, dtype=float)
-        self.example, self.matches = table[:, 0].astype(np.intp), table[:, 4:]
-        self.prior, self.taken, self.weight = table[:, 1], table[:, 2], table[:, 3]
-        self.pairs, self.pair_of_entry = np.unique(np.concatenate(entries), return_inverse=True)
-        self.row_of_entry = np.repeat(np.arange(len(rows)), sizes)
+        readings, taken, weights = zip(*examples, strict=True)
+        offers = [candidates[reading.situation.last] for reading in readings]
+        names = list(chain.from_iterable(offers))
+        self.example = np.repeat(np.arange(len(examples)), [*map(len, offers)])
+        action = np.fromiter(map(actions.__getitem__, names), np.int64)
+        self.prior = np.fromiter(chain.from_iterable(offer.values() for offer in offers), float)
+        self.taken = action == np.array([actions[name] for name in taken])[self.example]
+        self.weight = np.array(weights)[self.example]
+        self.matches = np.array(Reading.matches_of([*map(readings.__getitem__, self.example.tolist())], names)).T.copy()
+
+        numbers = np.fromiter(
+            map(features.get, chain.from_iterable(r.features for r in readings), repeat(-1)), np.int64
+        )
+        owners = np.repeat(np.arange(len(examples)), [len(reading.features) for reading in readings])
+        known, counts = numbers[numbers >= 0], np.bincount(owners[numbers >= 0], minlength=len(examples))
+        sizes = counts[self.example]
+        self.row_of_entry = np.repeat(np.arange(len(names)), sizes)
+        # Each row's entries are its example's stretch of `known`.
+        shifts = (np.cumsum(counts) - counts)[self.example] - (np.cumsum(sizes) - sizes)
+        entries = known[np.arange(len(self.row_of_entry)) + shifts[self.row_of_entry]] * len(actions)
+        self.pairs, self.pair_of_entry = _numbered(entries + action[self.row_of_entry], len(features) * len(actions))
 
     def gradient(self, weights: "np.typing.NDArray[np.float64]") -> "np.typing.NDArray[np.float64]":
         """`weights` are those of this batch's pairs, then those of the matches."""
@@ -98,3 +107,12 @@ class _Batch:
         miss = (odds / np.bincount(self.example, odds)[self.example] - self.taken) * self.weight
         by_pair = np.bincount(self.pair_of_entry, miss[self.row_of_entry], len(self.pairs))
         return np.concatenate([by_pair, (self.matches * miss[:, None]).sum(axis=0)])
+
+
+def _numbered(codes: Integers, limit: int) -> tuple[Integers, Integers]:
+    """The different codes in order, and each one's place among them. Where few are possible, no sort is needed."""
+    if limit > 20 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    is_there = np.zeros(limit, bool)
+    is_there[codes] = True
+    return np.flatnonzero(is_there), np.cumsum(is_there)[codes] - 1

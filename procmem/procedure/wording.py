@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from procmem.evidence import cues
 from procmem.evidence.situation import Situation
@@ -29,19 +30,23 @@ def clause(kind: str, cue: str) -> str:
 def clauses_of(situation: Situation) -> set[str]:
     """All the conditions that hold in a situation."""
     if situation.error is None:
-        found = {clause("result", cue) for cue in situation.result}
+        found = set(_clauses("result", situation.result))
     else:
         found = {JUST_FAILED, f'{_LEADS["error"]} "{situation.error}"'} if situation.error else {JUST_FAILED}
-    found.update(clause("task", cue) for cue in situation.task)
-    found.update(clause("unused", cue) for cue in situation.unused if not cue.startswith("said:"))
+    found.update(_clauses("task", situation.task), _clauses("unused", situation.unused))
     if situation.just_heard:
-        found.update(clause("heard", cue) for cue in situation.heard)
+        found.update(_clauses("heard", situation.heard))
     return found
+
+
+@lru_cache(maxsize=1024)
+def _clauses(kind: str, found: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(clause(kind, cue) for cue in found if not (kind == "unused" and cue.startswith("said:")))
 
 
 def holding(condition: str, situation: Situation) -> list[str]:
     """The clauses of a condition that hold in a run under way, whose error is not masked."""
-    true = clauses_of(situation)
+    true = clauses_of(situation) if condition else set()
     return [
         clause
         for clause in split_clauses(condition)
@@ -92,6 +97,7 @@ def error_lesson(action: str, template: str, remedy: str) -> str:
     return f'`{action}` can fail with "{template}"' + (f"; {remedy}." if remedy else ".")
 
 
+@lru_cache(maxsize=4096)
 def lesson_error(sentence: str) -> tuple[str, str] | None:
     """The action and the template, if the sentence is an error lesson."""
     match = re.match(r'`([^`]+)` can fail with "([^"]*)"', sentence)
@@ -110,6 +116,7 @@ def failing_lesson(target: str) -> str:
     return f"Runs that went on to `{target}` from here mostly failed; check that it is called for."
 
 
+@lru_cache(maxsize=4096)
 def lesson_target(sentence: str) -> str | None:
     """The action that a generated lesson warns of."""
     match = re.match(r"(?:Runs that went on to )?`([^`]+)` (?:can fail with|from here mostly)", sentence)

@@ -34,7 +34,7 @@ def contradicts_a_person(edit: Edit, graph: Graph) -> bool:
 
 def _gist(sentence: str) -> frozenset[str]:
     words = cues.name_words(_FORBIDS.sub(" ", sentence))
-    return stems([word for word in words if word not in cues.STOP_WORDS and word not in ("always", "must")])
+    return stems(tuple(word for word in words if word not in cues.STOP_WORDS and word not in ("always", "must")))
 
 
 def _persons_sentences(edit: Edit, graph: Graph) -> Iterator[str]:

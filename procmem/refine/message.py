@@ -96,10 +96,11 @@ def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
 
 
 def _promotions(draft: Draft) -> list[Promotion]:
-    before = {
-        edge: draft.before.tally.belief(*edge[:2]) for edge in draft.start.edges.keys() & draft.graph.edges.keys()
-    }
-    return moves(before, {edge: draft.tally.belief(*edge[:2]) for edge in before})
+    old, new = draft.before.tally, draft.tally
+    kept = draft.start.edges.keys() & draft.graph.edges.keys()
+    is_all = draft.intake.signals or draft.intake.labels
+    edges = [edge for edge in kept if is_all or old.count(*edge[:2]) != new.count(*edge[:2])]
+    return moves(*({edge: tally.belief(*edge[:2]) for edge in edges} for tally in (old, new)))
 
 
 def _paragraph(text: str) -> str:
