@@ -10,6 +10,10 @@ JsonPath = tuple[str | int, ...]
 
 # Real graphs and tool arguments nest under ten deep; Python's own recursion gives out near 1,000.
 MAX_DEPTH = 64
+# For a text that must be read whole.
+MAX_CHARACTERS = 256 * 2**20
+# A parsed value takes up to a hundred times the room of its text, so the size alone does not bound the memory.
+MAX_VALUES = 10_000_000
 _CONTAINERS = (dict, list)
 TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
 
@@ -31,6 +35,11 @@ def content_hash(value: object, length: int = 16) -> str:
     """A short name for bytes or a JSON value, whatever the order of its keys."""
     data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode()
     return hashlib.sha256(data).hexdigest()[:length]
+
+
+def too_many_values(text: str, most: int = MAX_VALUES) -> bool:
+    """Told without parsing, so commas and brackets in strings count too."""
+    return len(text) > most and sum(map(text.count, ",:[{")) > most
 
 
 def too_deep(value: object) -> bool:

@@ -17,8 +17,15 @@ _MAX_NAME = 80
 
 def action_name(step: Step, overrides: Mapping[str, str], known: Container[str] = ()) -> str:
     """`overrides` maps glob patterns to names. `known` are names that a graph already has."""
-    action = " ".join(step.action.split())
     command = shell_command(step)
+    if (
+        not (command or overrides)
+        and step.action.isidentifier()
+        and step.action[-1].islower()
+        and step.action.isascii()
+    ):
+        return step.action[:_MAX_NAME]
+    action = " ".join(step.action.split())
     name = _default_name(action, command, step.args, known)[:_MAX_NAME]
     whole = f"{action}:{' '.join(command[:500].split())}" if command else action
     for pattern, chosen in overrides.items():

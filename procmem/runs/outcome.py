@@ -1,6 +1,7 @@
 """Infers how a coding session ended from what happened in it, since nothing rewards one."""
 
 import re
+from functools import lru_cache
 
 from procmem.runs.naming import action_name, shell_command
 from procmem.runs.record import Run, Step
@@ -42,8 +43,8 @@ def inferred_outcome(run: Run) -> bool | None:
         # Tests that pass on a mere second try are flaky, and prove nothing.
         is_flaky = bool(failures) and not is_last_red and last - failures[-1] == 1
         return not is_last_red if (edits or (failures and not is_last_red)) and not is_flaky else None
-    commands = [step for step in run.steps if shell_command(step)]
-    tries = [step.error for step in commands if shell_command(step) == shell_command(commands[-1])]
+    commands = [(command, step.error) for step in run.steps if (command := shell_command(step))]
+    tries = [error for command, error in commands if command == commands[-1][0]]
     # With no tests, the last command tells, if it had failed before.
     return not tries[-1] if edits and any(tries[:-1]) else None
 
@@ -56,6 +57,7 @@ def _is_stopped(run: Run) -> bool:
     return run.steps[-1].error and bool(_STOPPED.search(run.steps[-1].observation[:300]))
 
 
+@lru_cache(maxsize=1024)
 def is_edit(name: str) -> bool:
     return bool(_EDIT.fullmatch(name))
 

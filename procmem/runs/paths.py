@@ -6,17 +6,7 @@ from collections.abc import Iterator
 from procmem.runs.naming import shell_command
 from procmem.runs.record import Step
 
-_KEYS = (
-    "file_path",
-    "path",
-    "file",
-    "filename",
-    "filepath",
-    "notebook_path",
-    "absolute_path",
-    "target_file",
-    "argument",
-)
+_KEYS = "file_path path file filename filepath notebook_path absolute_path target_file argument".split()
 _MAX_TEXT, _MOST = 2000, 12
 _PATH = r"(?<![\w./:@~-])(?:\./|/)?(?:[\w.-]{1,80}/){0,15}[\w.-]{0,80}\w\.[A-Za-z]\w{0,7}(?![\w/(])"
 _MANNERS = {
@@ -32,6 +22,7 @@ _MANNERS = {
     "temporary": ("/tmp/",),
     "backup": (".bak", ".orig"),
 }
+_SIGNS = [(sign, name) for name, signs in _MANNERS.items() for sign in signs]
 
 
 def paths_in(text: str) -> list[str]:
@@ -41,8 +32,8 @@ def paths_in(text: str) -> list[str]:
 
 def named_paths(step: Step) -> Iterator[str]:
     args = step.args if isinstance(step.args, dict) else {}
-    for key in _KEYS:
-        if isinstance(value := args.get(key), str) and 0 < len(value) < 300 and "\n" not in value:
+    for key in filter(args.__contains__, _KEYS):
+        if isinstance(value := args[key], str) and 0 < len(value) < 300 and "\n" not in value:
             yield value.removeprefix("./")
     if isinstance(several := args.get("paths"), list):
         yield from map(str, several[:_MOST])
@@ -60,7 +51,7 @@ def manner_of(step: Step) -> tuple[str, ...]:
     if not command:
         return ()
     line = command.partition("\n")[0][:500] if "<<" in command else command[:500]
-    return tuple(name for name, signs in _MANNERS.items() if any(sign in line for sign in signs)) + (
+    return tuple(dict.fromkeys([name for sign, name in _SIGNS if sign in line])) + (
         ("then-more",) * bool(re.search(r"\n[A-Z]{3,9}\s+\S", command[-300:]))
     )
 

@@ -1,8 +1,4 @@
-"""Take secrets, and procmem's own advice, out of whatever is recorded or sent.
-
-The patterns are our own because this runs at every step of an agent, where no third-party
-package may be imported. Each is bounded, so the time taken is linear in the text.
-"""
+"""Takes secrets, and procmem's own advice, out of whatever is recorded or sent."""
 
 import math
 import re
@@ -12,83 +8,19 @@ from typing import Any
 
 from procmem.jsontext import MAX_DEPTH, compact, content_hash
 from procmem.runs.record import Run, Step, is_run_id
+from procmem.runs.secrets import REDACTED as REDACTED
+from procmem.runs.secrets import is_placeholder, names_secret, secrets_in
 
-REDACTED = "[redacted]"
 ADVICE_OPENS, ADVICE_CLOSES = "<procmem>", "</procmem>"
 # Longer texts are logs and dumps, of which the start and the end say what happened.
 MAX_TEXT = 100_000
 
-_NAME = (
-    r"(?:api[_-]?key|(?:access|secret|private|auth|signing)[_-]?key|secret|token|passw(?:or)?d|passphrase|_pass|_pwd"
-    r"|credentials?|authorization|cookie)"
-)
-_SECRET_KEY = re.compile(rf"(?:{_NAME}|\bpwd|\bauth)$", re.IGNORECASE)
-_SHAPED = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(?:[\w+/=\s\\:,]|-(?!----))*+(?:-----END [A-Z ]{0,40}-----)?"
-    r"|(?<![A-Za-z0-9])(?:"
-    r"(?:sk|rk|pk)[-_](?=[\w-]{0,60}[0-9A-Z])[\w-]{16,}|(?:gh[pousr]|github_pat|hf|npm|gsk|whsec)_[A-Za-z0-9]\w{19,}(?<![a-z]{12})"
-    r"|gh[pousr]_\w{20,}|(?:glpat|pypi|xai|xox[abeprs]|xapp)-(?=[\w-]{0,60}[0-9A-Z])[\w-]{16,}"
-    r"|(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{30,}"
-    r"|eyJ[\w-]{8,2000}+\.[\w-]{8,}+\.[\w-]*|hooks\.slack\.com/services/[\w/]+)"
-)
-# In each of these, the last group that matched is the secret.
-_LABELLED = (
-    re.compile(
-        rf"""{_NAME}(?:\\?["'])?[ \t]{{0,3}}[:=][ \t]{{0,3}}(?:(?:bearer|basic|token) )?"""
-        r"""(?:\\?"([^"\\\n]{4,500})|'([^'\n]{4,500})|((?!bearer )[^\s"'\\,;&<>(){}\[\]]{6,}+)(?![(\[]))""",
-        re.IGNORECASE,
-    ),
-    re.compile(
-        rf"""(?:{_NAME} is|--{_NAME}|bearer) ["']?((?=[^\s]{{0,40}}\d)[^\s"'\\]{{5,}}[^\s"'\\.,])""",
-        re.IGNORECASE,
-    ),
-    re.compile(r"\bcurl\b[^\n]{0,200}? (?:-u|--user) ?['\"]?[^\s:]{1,100}:([^\s'\"]{1,200})"),
-    re.compile(r"\bmysql\w*\b[^\n]{0,200}? -p['\"]?([^\s'\"]{1,200})"),
-    re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@"),
-)
-_HINTS = (
-    "key",
-    "secret",
-    "token",
-    "pass",
-    "_pwd",
-    "curl",
-    "mysql",
-    "credential",
-    "authorization",
-    "cookie",
-    "bearer",
-    "://",
-)
+# Where a run's texts are longer on average, looking at them together saves nothing.
+_SHORT_TEXT = 200
+# A lone surrogate, which no cleaned text holds.
+_TAKEN_OUT = "\ud800"
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
-_LONG_WORD = re.compile(r"(?<![A-Za-z0-9+])[A-Za-z0-9+]{20,}+={0,2}")
 _ADVICE = re.compile(rf"\s{{0,4}}{ADVICE_OPENS}(?:(?!{ADVICE_OPENS}).)*?{ADVICE_CLOSES}", re.DOTALL)
-
-
-def _looks_random(word: str) -> bool:
-    """Digits and both cases, changing more often than in any identifier."""
-    kinds = ["9" if c.isdigit() else "A" if c.isupper() else "a" for c in word[:64]]
-    changes = sum(kinds[i] != kinds[i - 1] and kinds[i - 1 : i + 1] != ["A", "a"] for i in range(1, len(kinds)))
-    return len(set(kinds)) == 3 and changes >= 0.3 * len(kinds)
-
-
-def _is_placeholder(value: str) -> bool:
-    """What code and prose put where a secret would stand."""
-    if re.fullmatch(rf"(?:[a-z_]{{1,30}}\.){{0,3}}{_NAME}", value, re.IGNORECASE):
-        return True  # `password=password` and `api_key = settings.API_KEY` name a variable.
-    return value.startswith((REDACTED, "$", "<", "{", "os.environ", "self.")) or value.lower() in (
-        "none", "null", "true", "false", "required", "missing", "invalid", "expired", "string",
-    )  # fmt: skip
-
-
-def _find(text: str) -> set[str]:
-    found = set(_SHAPED.findall(text))
-    found.update(word for word in _LONG_WORD.findall(text) if _looks_random(word))
-    lowered = text.lower()
-    if any(hint in lowered for hint in _HINTS):
-        values = (match[match.lastindex or 0] for pattern in _LABELLED for match in pattern.finditer(text))
-        found.update(value for value in values if not _is_placeholder(value))
-    return found
 
 
 def without_advice(text: str) -> str:
@@ -101,7 +33,7 @@ def without_advice(text: str) -> str:
 
 
 def holds_secret(text: str) -> bool:
-    return bool(_find(text))
+    return bool(secrets_in(text))
 
 
 def redact(text: str) -> str:
@@ -139,12 +71,16 @@ class Redactor:
         return self.without_secrets(without_advice(text))
 
     def without_secrets(self, text: str) -> str:
-        found = _find(text)
+        found = secrets_in(text)
+        if not (found or any(map(text.__contains__, self.secrets))):
+            return text
         for secret in sorted(found):
             self._remember(secret)
+        # A password such as "e" must not be replaced inside the marks too: a few of those would fill the memory.
+        text = text.replace(REDACTED, _TAKEN_OUT)
         for secret in sorted(found | self.secrets, key=lambda secret: (-len(secret), secret)):
-            text = text.replace(secret, REDACTED)
-        return text
+            text = text.replace(secret.replace(REDACTED, _TAKEN_OUT), _TAKEN_OUT)
+        return text.replace(_TAKEN_OUT, REDACTED)
 
     def value(self, value: object, depth: int = 0) -> Any:
         """Any Python value as clean JSON."""
@@ -159,8 +95,8 @@ class Redactor:
         return self.text(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
     def _under(self, key: str, value: object, depth: int) -> Any:
-        if _SECRET_KEY.search(key[-40:]) and value and not isinstance(value, Mapping | bool):
-            if isinstance(value, str) and not _is_placeholder(value):
+        if names_secret(key) and value and not isinstance(value, Mapping | bool):
+            if isinstance(value, str) and not is_placeholder(value):
                 self._remember(value.split()[-1] if value.strip() else "")
             return REDACTED
         return self.value(value, depth)
@@ -182,10 +118,42 @@ class Redactor:
 
 
 def redact_run(run: Run) -> Run:
+    if _is_clean(run):
+        return run
     redactor = Redactor()
     clean = redactor.run(run)
     # A secret that only a late step gives away may stand bare in an early one.
     return redactor.run(clean) if redactor.secrets else clean
+
+
+def _is_clean(run: Run) -> bool:
+    """Whether one look at all its texts, a line each, shows that redaction would change nothing."""
+    texts: list[Any] = [run.task, run.agent, run.heard, run.name, run.task_id]
+    keys: set[Any] = set()
+    level: list[Any] = [run.config, run.cost]
+    for action, args, observation, _, heard, _ in run.steps:
+        texts += action, observation, heard
+        level.append(args)
+    for _ in range(MAX_DEPTH):
+        below: list[Any] = []
+        for value in level:
+            kind = type(value)
+            if kind is str:
+                texts.append(value)
+            elif kind is dict:
+                keys.update(value)
+                below += value.values()
+            elif kind is list:
+                below += value
+            elif not (value is None or kind is int or kind is bool or (kind is float and math.isfinite(value))):
+                return False
+        if not (level := below):
+            break
+    texts += keys
+    if level or set(map(type, texts)) != {str} or sum(map(len, texts)) > _SHORT_TEXT * len(texts):
+        return False
+    whole = "\n".join(set(texts))
+    return not any(map(names_secret, keys)) and "procmem" not in whole and Redactor().text(whole) == whole
 
 
 def scrubbed(value: Any, secrets: set[str]) -> Any:

@@ -1,30 +1,14 @@
 """What a shell command does, in a word or two: `cd x && python -m pytest -q` is `pytest`."""
 
 import re
-import shlex
+from collections.abc import Iterator
+from functools import lru_cache
 
 # Commands that only prepare for, or decorate, the one that matters.
-_SCENERY = {
-    "cd", "pushd", "popd", "export", "source", ".", "set", "unset", "echo", "printf", "true", "sleep", "pwd",
-    "mkdir", "conda", "for", "done", "fi", "[", "[[", "test",
-}  # fmt: skip
-_WRAPPERS = {
-    "sudo",
-    "env",
-    "time",
-    "timeout",
-    "nice",
-    "nohup",
-    "exec",
-    "npx",
-    "uvx",
-    "do",
-    "then",
-    "else",
-    "if",
-    "{",
-    "!",
-}
+_SCENERY = set(
+    "cd pushd popd export source . set unset echo printf true sleep pwd mkdir conda for done fi [ [[ test".split()
+)
+_WRAPPERS = set("sudo env time timeout nice nohup exec npx uvx do then else if { !".split())
 _RUNNERS = {"uv", "poetry", "pipenv", "pdm", "hatch", "bundle", "pnpm"}
 _HAS_SUBCOMMANDS = _RUNNERS | {
     "git", "gh", "npm", "yarn", "cargo", "go", "pip", "docker", "kubectl", "make", "mvn", "gradle", "dotnet",
@@ -36,6 +20,10 @@ _TAKES_VALUE = {"-C", "-c", "-u", "-f", "-n", "-k", "--with", "--prefix", "--pro
 # A project's own scripts, unlike the many that an agent writes for one task.
 _ENTRY_SCRIPT = re.compile(r"(?:^|/)(?:manage|setup|runtests)\.py$")
 _WORD = re.compile(r"[a-z][a-z-]{0,24}")
+_QUOTED = re.compile(r"""\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+\"""", re.DOTALL)
+_TOKEN = re.compile(
+    rf"""([();|&>\n]++|(?:[^ \t\r();|&>\n'"\\]++|{_QUOTED.pattern})++(?!['"\\]))|([^ \t\r])""", re.DOTALL
+)
 
 
 def command_name(command: str) -> str:
@@ -44,26 +32,41 @@ def command_name(command: str) -> str:
     return next((name for name in names if name not in _SCENERY), names[-1] if names else "")
 
 
-def programs(command: str) -> list[str]:
-    return [name for words in _simple_commands(command[:2000]) if (name := _program(words))]
+def programs(command: str) -> tuple[str, ...]:
+    return _programs(command[:2000])
+
+
+# A step is named several times over: for its outcome, its evidence and its advice.
+@lru_cache(maxsize=1024)
+def _programs(command: str) -> tuple[str, ...]:
+    return tuple(name for words in _simple_commands(command) if (name := _program(words)))
 
 
 def _simple_commands(command: str) -> list[list[str]]:
     # A here-document's body is data, and comes after the command that takes it.
     script = re.split(r"<<-?\s*['\"]?\w+['\"]?([^\n]*)", command.replace("\\\n", " "), maxsplit=1)
     text = re.sub(r"(?m)^[ \t]*#.*", "", " ".join(script[:2]))
-    lexer = shlex.shlex(text, posix=True, punctuation_chars="();|&>\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     commands: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word and not word.strip("();|&\n"):
-                commands.append([])
-            else:
-                commands[-1].append(word)
-    except ValueError:
-        pass  # An unclosed quote: the words before it still name the program.
+    for word in _words(text):
+        if word and not word.strip("();|&\n"):
+            commands.append([])
+        else:
+            commands[-1].append(word)
     return commands
+
+
+def _words(text: str) -> Iterator[str]:
+    """As `shlex` splits them, in a tenth of its time. The words before an unclosed quote still name the program."""
+    for word, unclosed in _TOKEN.findall(text):
+        if unclosed:
+            return
+        yield _QUOTED.sub(_unquoted, word) if "'" in word or '"' in word or "\\" in word else word
+
+
+def _unquoted(part: re.Match[str]) -> str:
+    if part[0].startswith('"'):
+        return re.sub(r'\\(["\\])', r"\1", part[0][1:-1])
+    return part[0][1:-1] if part[0].startswith("'") else part[0][1]
 
 
 def _operands(words: list[str]) -> list[str]:

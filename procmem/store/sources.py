@@ -1,27 +1,31 @@
 """Reads runs from files, folders, gzip and standard input."""
 
-import gzip
-import io
-import json
 import logging
 import re
-import sys
-import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import NamedTuple
 
 from procmem.errors import ProcmemError
-from procmem.jsontext import TOO_DEEP, Json
-from procmem.runs.readers import Placed, Skipped, mini_swe_agent, read_runs, read_values, swe_agent, swebench, textlog
+from procmem.jsontext import MAX_CHARACTERS, Json
+from procmem.runs.readers import MOST_BAD, TOO_MANY_BAD, Skipped, mini_swe_agent, swe_agent, swebench
 from procmem.runs.record import Run
+from procmem.runs.texts import is_json_lines, parse, read_lines, read_text, starts_afresh
+from procmem.store.blocks import STDIN as STDIN
+from procmem.store.blocks import TOO_LONG, read_blocks
 
-STDIN = "-"
-# For one line of JSON Lines, or for a file that must be read whole. Parsed JSON takes several times this.
-MAX_CHARACTERS = 256 * 2**20
+# About a tenth of a second of work, which hides the cost of sending it to another process.
+PIECE_SIZE = 2**20
+# A transcript of more blocks than this is read in place, as a stream, and handed on in batches of runs.
+_MOST_HELD, _BATCH = 16, 100
+# In a block. They would average 20 characters, and the shortest run with a step has 27.
+_MOST_LINES = 50_000
+_TOO_SPARSE = f"over {_MOST_LINES:,} lines that are blank or too short to be records; check the file"
+# A text without any of these words has no run of SWE-agent or mini-swe-agent.
+_SWE_SIGNS = (swe_agent.AGENT, "history", "returncode")
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".txt", ".log")
 # Hidden files, the papers that come with a data set, and the long outputs that Claude Code keeps beside a transcript.
 _NOT_RUNS = re.compile(
@@ -29,7 +33,7 @@ _NOT_RUNS = re.compile(
 )
 # The report on all of SWE-bench is under 1 MB.
 _LARGEST_REPORT = 4 * 2**20
-_UNREADABLE = (OSError, EOFError, zlib.error)
+_FAULTS = (ProcmemError, MemoryError)
 
 
 def run_files(names: Iterable[str]) -> list[str]:
@@ -52,24 +56,26 @@ def run_files(names: Iterable[str]) -> list[str]:
     return files
 
 
-class Reports:
-    """Labels runs from the SWE-bench reports beside them, or among the named files and folders."""
+class _Nearby(NamedTuple):
+    """The SWE-bench reports that may cover a file's runs."""
 
-    def __init__(self, names: Iterable[str] = ()) -> None:
-        self._named = [Path(name).resolve() for name in names if name != STDIN]
-        self._found: dict[Path, list[Json]] = {}
+    file: str
+    folder: str
+    beside: list[Json]
+    # These count only where the folder is named after the instance.
+    above: list[Json]
+    further: tuple[list[Json], ...]
 
-    def label(self, run: Run, file: str) -> Run:
+    def label(self, run: Run) -> Run:
         if run.success is not None or run.agent not in (swe_agent.AGENT, mini_swe_agent.AGENT):
             return run
         # Several experiments cover the same instances, so the nearest report decides.
-        for places in self._places(run, file):
-            reports = [report for place in places for report in self._at(place)]
+        for reports in (self.beside + self.above * (self.folder == run.task_id), *self.further):
             outcomes = {swebench.outcome(report, run.task_id) for report in reports} - {None}
             if len(outcomes) > 1:
                 logging.getLogger("procmem").warning(
                     "%s: the reports disagree on %s, so it has no outcome. Keep only its own report beside it.",
-                    file,
+                    self.file,
                     run.task_id,
                 )
                 break
@@ -77,12 +83,29 @@ class Reports:
                 return run._replace(success=outcomes.pop())
         return run
 
-    def _places(self, run: Run, file: str) -> Iterator[list[Path]]:
-        folder = Path(file).resolve().parent
-        if file != STDIN:
-            yield [folder, folder.parent] if folder.name == run.task_id else [folder]
-        yield [path for path in self._named if ".traj" not in path.name and path.is_file()]
-        yield [path for path in self._named if path in folder.parents]
+
+class Reports:
+    """Finds the SWE-bench reports beside a file, or among the named files and folders."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self._named = {Path(name).resolve() for name in names if name != STDIN}
+        self._found: dict[Path, list[Json]] = {}
+
+    def near(self, file: str, text: str) -> _Nearby | None:
+        """None where the text, which is the file's or a part of it, can hold no run that a report labels."""
+        if not any(map(text.lower().__contains__, _SWE_SIGNS)):
+            return None
+        path = Path(file).resolve()
+        folder = path.parent
+        beside = self._at(folder) if file != STDIN else []
+        above = self._at(folder.parent) if file != STDIN and (folder.name in path.name or folder.name in text) else []
+        enclosing = [report for place in folder.parents if place in self._named for report in self._at(place)]
+        return _Nearby(file, folder.name, beside, above, (self._in_named_files, enclosing))
+
+    @cached_property
+    def _in_named_files(self) -> list[Json]:
+        files = (path for path in self._named if ".traj" not in path.name and path.is_file())
+        return [report for file in files for report in self._at(file)]
 
     def _at(self, place: Path) -> list[Json]:
         if place not in self._found:
@@ -91,17 +114,38 @@ class Reports:
         return self._found[place]
 
 
-def read_file(name: str, reports: Reports | None = None) -> Iterator[Run | Skipped]:
+class Piece(NamedTuple):
+    """A part of a file that another process can read, with no access to our disk."""
+
+    place: str
+    text: str = ""
+    # Where the text starts, in JSON Lines. None where it is the whole file, in any format.
+    line: int | None = None
+    # In place of a text: what had to be read where the file is.
+    found: tuple[Run | Skipped, ...] = ()
+    reports: _Nearby | None = None
+
+
+def pieces(name: str, reports: Reports | None = None) -> Iterator[Piece]:
+    """A file's pieces, in order. No run spans two, and a fault of the file is a last piece that says so."""
     place = "standard input" if name == STDIN else name
     reports = reports or Reports()
     try:
-        with _opened(name) as stream:
-            for item in _read_text(stream, place):
-                yield reports.label(item, name) if isinstance(item, Run) else item
-    except _UNREADABLE as error:
-        yield Skipped(place, f"cannot be read to its end ({error}); check the file")
-    except ProcmemError as error:
-        yield Skipped(place, str(error))
+        for piece in _cut(read_blocks(name, PIECE_SIZE), place):
+            signs = piece.text or " ".join(f"{r.agent} {r.task_id}" for r in piece.found if isinstance(r, Run))
+            yield piece._replace(reports=reports.near(name, signs))
+    except _FAULTS as error:
+        yield Piece(place, found=(_refusal(error, place),))
+
+
+def read_piece(piece: Piece) -> list[Run | Skipped]:
+    place, text, line, found, reports = piece
+    items = found or _until_fault(read_text(text, place) if line is None else read_lines([text], place, line), place)
+    return [reports.label(item) if reports and isinstance(item, Run) else item for item in items]
+
+
+def read_file(name: str, reports: Reports | None = None) -> Iterator[Run | Skipped]:
+    return chain.from_iterable(map(read_piece, pieces(name, reports)))
 
 
 def last_run(name: str) -> Run:
@@ -111,83 +155,76 @@ def last_run(name: str) -> Run:
     return last
 
 
-@contextmanager
-def _opened(name: str) -> Iterator[IO[str]]:
-    source: Any = sys.stdin.buffer if name == STDIN else io.FileIO(name)
-    with io.BufferedReader(source) as raw:
-        unpacked: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-        yield io.TextIOWrapper(unpacked, "utf-8-sig", "surrogateescape")
+def _cut(blocks: Iterator[str], place: str) -> Iterator[Piece]:
+    held, line = [next(blocks, "")], 1
+    try:
+        second = next(blocks, "")
+    except ProcmemError:
+        # The lines before the break in a gzip file are sound.
+        yield from [Piece(place, held[0], line)] * is_json_lines(held[0])
+        raise
+    if not second or not is_json_lines(held[0] + second):
+        yield Piece(place, _whole(chain(held, [second], blocks)))
+        return
+    blocks = map(_of_records, chain([second], blocks))
+    _of_records(held[0])
+    try:
+        for block in blocks:
+            if starts_afresh(block):
+                yield Piece(place, text := "".join(held), line)
+                held, line = [], line + text.count("\n")
+            held.append(block)
+            if len(held) > _MOST_HELD:
+                found = _until_fault(read_lines(chain(held, blocks), place, line), place)
+                while batch := tuple(islice(found, _BATCH)):
+                    yield Piece(place, found=batch)
+                return
+    except ProcmemError:
+        yield Piece(place, "".join(held), line)
+        raise
+    yield Piece(place, "".join(held), line)
+
+
+def _whole(blocks: Iterable[str]) -> str:
+    kept, size, lines = [], 0, 0
+    for block in blocks:
+        kept.append(block)
+        size, lines = size + len(block), lines + block.count("\n")
+        if size > MAX_CHARACTERS:
+            raise ProcmemError(TOO_LONG)
+        # An indented document has short lines, but not this short.
+        if lines > _MOST_LINES and size < 4 * lines:
+            raise ProcmemError(_TOO_SPARSE)
+    return "".join(kept)
+
+
+def _of_records(block: str) -> str:
+    if block.count("\n") > _MOST_LINES:
+        raise ProcmemError(_TOO_SPARSE)
+    return block
+
+
+def _until_fault(items: Iterator[Run | Skipped], place: str) -> Iterator[Run | Skipped]:
+    bad = 0
+    try:
+        for item in items:
+            if (bad := bad + 1 if isinstance(item, Skipped) else 0) > MOST_BAD:
+                raise ProcmemError(TOO_MANY_BAD)
+            yield item
+    except _FAULTS as error:
+        yield _refusal(error, place)
+
+
+def _refusal(error: Exception, place: str) -> Skipped:
+    if isinstance(error, MemoryError):
+        return Skipped(place, "too large for the memory at hand; split it, or write one run a line")
+    return Skipped(place, str(error))
 
 
 def _report(file: Path) -> Json | None:
     try:
-        with _opened(str(file)) as stream:
-            text = stream.read(_LARGEST_REPORT)
-    except _UNREADABLE:
+        text = next(read_blocks(str(file), _LARGEST_REPORT, _LARGEST_REPORT), "")
+    except _FAULTS:
         return None
-    value = _parse(text, str(file), 1) if '"resolved_ids"' in text else None
+    value = parse(text, str(file), 1) if '"resolved_ids"' in text else None
     return value if isinstance(value, dict) and swebench.is_report(value) else None
-
-
-def _bounded(text: str) -> str:
-    if len(text) > MAX_CHARACTERS:
-        raise ProcmemError(f"over {MAX_CHARACTERS >> 20} MB in one piece; split it, or write one run a line")
-    return text
-
-
-def _read_text(stream: IO[str], place: str) -> Iterator[Run | Skipped]:
-    lines = iter(lambda: _bounded(stream.readline(MAX_CHARACTERS + 1)), "")
-    head: list[str] = []
-    for line in lines:
-        head.append(line)
-        if line.strip():
-            break
-    if not "".join(head).strip():
-        return
-    if "\0" in head[-1]:
-        raise ProcmemError("not UTF-8 text; save it as UTF-8")
-    if type(first := _parse(head[-1], place, 1)) in (dict, list):
-        yield from read_values(chain([(f"{place}:{len(head)}", first)], _values(lines, place, len(head) + 1)))
-        return
-    head += (after := list(islice(lines, 2)))
-    # No one document has two objects in a row, so this is JSON Lines whose first line is bad, as after `tail -c`.
-    if [type(_parse(line, place, 1)) for line in after] == [dict, dict] and not textlog.split("".join(head)):
-        yield from read_values(_values(chain(head, lines), place))
-    else:
-        opening = _bounded("".join(head))
-        yield from _read_document(_bounded(opening + stream.read(MAX_CHARACTERS + 1 - len(opening))), place)
-
-
-def _read_document(text: str, place: str) -> Iterator[Run | Skipped]:
-    whole = _parse(text, place, 1)
-    if not isinstance(whole, Skipped):
-        yield from read_runs(whole, place)
-    elif textlog.split(text):
-        yield from read_runs(text, place)
-    elif text.lstrip().startswith("{\n") and (pieces := re.split(r"(?<=\n}\n)(?=\s*{\n)", text))[1:]:
-        # Indented objects one after another, as `jq` and OpenTelemetry's console exporter write them.
-        yield from read_values(_values(pieces, place))
-    elif '\n{"' in text:
-        yield from read_values(_values(io.StringIO(text), place))
-    else:
-        yield from [whole] if re.search(r"(?m)^[ \t]*[{\[]", text[:1000]) else read_runs(text, place)
-
-
-def _values(pieces: Iterable[str], place: str, line: int = 1) -> Iterator[Placed]:
-    for piece in pieces:
-        if piece.strip():
-            yield f"{place}:{line}", _parse(piece, place, line)
-        line += piece.count("\n")
-
-
-def _parse(text: str, place: str, line: int) -> Any:
-    try:
-        return json.loads(text.rstrip())
-    except json.JSONDecodeError as error:
-        return Skipped(
-            f"{place}:{line + error.lineno - 1}", f"not JSON ({error.msg}, column {error.colno}); correct it"
-        )
-    except RecursionError:
-        return Skipped(f"{place}:{line}", f"{TOO_DEEP}; flatten them")
-    except ValueError as error:
-        return Skipped(f"{place}:{line}", f"not JSON ({error}); correct it")

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from procmem import schema
-from procmem.store import sources
 from procmem.store.settings import Settings, read_settings
 
 from samples import graph, run, shop_runs
@@ -48,12 +47,6 @@ def test_a_bad_record_is_reported_with_its_line_and_the_rest_is_kept(repo, text,
 def test_a_file_with_no_run_fails_with_the_cause(repo, content, cause):
     repo.write("f", content)
     assert cause in repo.procmem("import", "f", code=1).stderr
-
-
-def test_input_past_the_size_limit_is_refused(repo, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_CHARACTERS", 2**20)
-    repo.write("bomb.gz", gzip.compress(b"[" + b" " * 2**22))
-    assert "over 1 MB" in repo.procmem("import", "bomb.gz", code=1).stderr
 
 
 def test_a_file_can_bring_a_late_outcome_but_not_undo_a_persons_label(repo):

@@ -394,7 +394,8 @@ def test_a_line_cut_short_is_reported_and_the_transcript_is_kept():
     ],
     ids=range(4),
 )
-def test_lines_that_are_not_kept_take_no_memory(opening, row):
+def test_lines_that_are_not_kept_take_no_memory(opening, row, monkeypatch):
+    monkeypatch.setattr("procmem.store.sources.PIECE_SIZE", 2000)
     Path("f.jsonl").write_text(opening + (json.dumps(row) + "\n") * 500)
     tracemalloc.start()
     list(read_file("f.jsonl"))

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple, Protocol
 
+from procmem.errors import ProcmemError
 from procmem.jsontext import TOO_DEEP, Json, too_deep
 from procmem.runs.readers import (
     atif,
@@ -33,6 +34,9 @@ _FORMATS = (
 )
 UNKNOWN = "not a run in a known format"
 _MOST_LEVELS = 8
+# After this many bad records in a row, the input is something else than runs.
+MOST_BAD = 10_000
+TOO_MANY_BAD = f"over {MOST_BAD:,} records in a row are not runs, so the rest was not read; check the file"
 # A JSON value with its place: a line, an item of a list, or a whole file.
 Placed = tuple[str, Any]
 
@@ -88,6 +92,19 @@ def read_values(values: Iterable[Placed], depth: int = 0) -> Iterator[Run | Skip
                 yield from _read_whole(value, place, depth)
 
 
+def stands_alone(value: object) -> bool:
+    """Whether this record and those after it are read the same, whatever came before."""
+    if not isinstance(value, dict):
+        return isinstance(value, list)
+    return not any(reader.recognises(value) for reader in _SPREAD) and _is_whole(_record(value))
+
+
+def _is_whole(record: Json) -> bool:
+    return any(module.recognises(record) for module in (*_WHOLE, tau2, swebench)) or isinstance(
+        record.get("runs"), list
+    )
+
+
 def _with_readers(values: Iterable[Placed]) -> Iterator[tuple[Reader | None, Placed]]:
     """A reader keeps the records after one that it recognised, up to one of another format: harnesses add kinds."""
     reader: Reader | None = None
@@ -104,7 +121,7 @@ def _reader_for(value: Json, current: Reader | None) -> Reader | None:
     if found := next((reader for reader in _SPREAD if reader.recognises(value)), None):
         return found
     record = _record(value)
-    if any(module.recognises(record) for module in (*_WHOLE, tau2, swebench)) or isinstance(record.get("runs"), list):
+    if _is_whole(record):
         return None
     if current or _holds_logs(record):
         return current
@@ -137,6 +154,8 @@ def _read_spread(reader: Reader, values: Iterator[Placed]) -> Iterator[Run | Ski
                 yield value
             else:
                 skipped.append(value if isinstance(value, Skipped) else Skipped(place, "not an object; remove it"))
+                if len(skipped) > MOST_BAD:
+                    raise ProcmemError(TOO_MANY_BAD)
 
     try:
         for run in reader.read(records()):

@@ -14,6 +14,7 @@ from procmem.runs.redaction import Redactor
 
 _YES = {"true", "yes", "1", "1.0", "success", "succeeded", "pass", "passed", "won"}
 _NO = {"false", "no", "0", "0.0", "failure", "fail", "failed", "lost"}
+_ISO_TIME = re.compile(r"[12]\d{3}-(?:0\d|1[0-2])-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)?", re.ASCII)
 _ERROR = re.compile(
     r"\s*(?:error\b(?! ?(?:count|rate|log)s?\b)|fatal:|traceback \(most recent call last\)|nothing happens\."
     r"|no known action|unknown action|exit code:? [1-9]|<returncode>-?[1-9]|<tool_use_error>"
@@ -59,6 +60,8 @@ def content(value: object) -> str:
 
 
 def truth(value: object, name: str) -> bool | None:
+    if value is None or isinstance(value, bool):
+        return value
     word = text(value).strip().lower()
     if word in ("", "unknown", "null", "none"):
         return None
@@ -86,6 +89,8 @@ def moment(value: object) -> str:
         if re.fullmatch(r"\d{9,13}(\.\d+)?", spelled):
             seconds = float(spelled)
             time = datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+        elif _ISO_TIME.fullmatch(spelled):  # dateutil takes as long as all the rest of a short run.
+            time = datetime.fromisoformat(spelled)
         else:
             day = datetime(1970, 1, 1)
             time = parser.parse(spelled, default=day)

@@ -1,5 +1,7 @@
 """procmem's own format: see run.schema.json."""
 
+from itertools import count
+
 from procmem.jsontext import Json
 from procmem.runs.readers.fields import (
     BadRecord,
@@ -13,22 +15,25 @@ from procmem.runs.readers.fields import (
 )
 from procmem.runs.record import Run, Step
 
+_STEP_FIELDS = frozenset(Step._fields)
+
 
 def recognises(record: Json) -> bool:
     steps = record.get("steps")
     if not isinstance(steps, list) or isinstance(record.get("messages"), list):
         return False
-    return all("action" in lower_keys(step) for step in steps)
+    return all((type(step) is dict and "action" in step) or "action" in lower_keys(step) for step in steps)
 
 
 def read(record: Json) -> Run:
     if not isinstance(record["steps"], list):
         raise BadRecord("`steps` is not a list; write a list of objects, each with an `action`")
-    steps = tuple(_step(lower_keys(step), position) for position, step in enumerate(record["steps"], 1))
+    steps = tuple(map(_step, record["steps"], count(1)))
     return described(Run(steps, heard=text(record.get("heard"))), record)
 
 
-def _step(step: Json, position: int) -> Step:
+def _step(value: object, position: int) -> Step:
+    step = value if type(value) is dict and _STEP_FIELDS.issuperset(value) else lower_keys(value)
     action = step.get("action")
     if not isinstance(action, str) or not action.strip():
         raise BadRecord(f"step {position} has no `action`; give it the name of what was done")

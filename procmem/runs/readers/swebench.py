@@ -19,7 +19,7 @@ def recognises(record: Json) -> bool:
 
 def instance_in(place: str) -> str | None:
     """Where a trajectory does not name its instance, its file does."""
-    named = _INSTANCE_FILE.search(re.split(r"[/\\]", place)[-1])
+    named = ".traj" in place and _INSTANCE_FILE.search(re.split(r"[/\\]", place)[-1])
     return named[1] if named else None
 
 

@@ -1,0 +1,121 @@
+"""Finds secrets in a text.
+
+The patterns are our own because this runs at every step of an agent, where no third-party package may be
+imported. Each is bounded, so the time taken is linear in the text. They cost some 100 ns a character, so
+each is tried only where a plain search has found a sign that all of its matches hold.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+REDACTED = "[redacted]"
+
+_NAME = (
+    r"(?:api[_-]?key|(?:access|secret|private|auth|signing)[_-]?key|secret|token|passw(?:or)?d|passphrase|_pass|_pwd"
+    r"|credentials?|authorization|cookie)"
+)
+_SECRET_KEY = re.compile(rf"(?:{_NAME}|\bpwd|\bauth)$", re.IGNORECASE)
+_SHAPED = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(?:[\w+/=\s\\:,]|-(?!----))*+(?:-----END [A-Z ]{0,40}-----)?"
+    r"|(?<![A-Za-z0-9])(?:"
+    r"(?:sk|rk|pk)[-_](?=[\w-]{0,60}[0-9A-Z])[\w-]{16,}|(?:gh[pousr]|github_pat|hf|npm|gsk|whsec)_[A-Za-z0-9]\w{19,}(?<![a-z]{12})"
+    r"|gh[pousr]_\w{20,}|(?:glpat|pypi|xai|xox[abeprs]|xapp)-(?=[\w-]{0,60}[0-9A-Z])[\w-]{16,}"
+    r"|(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{30,}"
+    r"|eyJ[\w-]{8,2000}+\.[\w-]{8,}+\.[\w-]*|hooks\.slack\.com/services/[\w/]+)"
+)
+# In each of these, the last group that matched is the secret.
+_LABELLED = (
+    re.compile(
+        rf"""{_NAME}(?:\\?["'])?[ \t]{{0,3}}[:=][ \t]{{0,3}}(?:(?:bearer|basic|token) )?"""
+        r"""(?:\\?"([^"\\\n]{4,500})|'([^'\n]{4,500})|((?!bearer )[^\s"'\\,;&<>(){}\[\]]{6,}+)(?![(\[]))""",
+        re.IGNORECASE,
+    ),
+    re.compile(
+        rf"""(?:{_NAME} is|--{_NAME}|bearer) ["']?((?=[^\s]{{0,40}}\d)[^\s"'\\]{{5,}}[^\s"'\\.,])""",
+        re.IGNORECASE,
+    ),
+    re.compile(r"\bcurl\b[^\n]{0,200}? (?:-u|--user) ?['\"]?[^\s:]{1,100}:([^\s'\"]{1,200})"),
+    re.compile(r"\bmysql\w*\b[^\n]{0,200}? -p['\"]?([^\s'\"]{1,200})"),
+    re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@"),
+)
+# Every match of `_SHAPED` holds one of these signs. A pattern that opens with one letter is searched for quickly.
+_SHAPED_SIGNS = ("-----BEGIN", "AKIA", "ASIA", "AIza", "eyJ", "hooks.slack")
+_SHAPED_PREFIXES = tuple(
+    re.compile(rf"{mark}(?=[\w-]{{16}})(?:{'|'.join(f'(?<={prefix}{mark})' for prefix in prefixes.split())})")
+    for mark, prefixes in (
+        ("_", "(?<![A-Za-z0-9])[srp]k gh[pousr] github_pat hf npm gsk whsec"),
+        ("-", "(?<![A-Za-z0-9])[srp]k glpat pypi xai xox[abeprs] xapp"),
+    )
+)
+# Every match of `_LABELLED` stays within a line, and holds one of these.
+_LABELLED_SIGNS = (
+    "key secret token passw passphrase _pass _pwd curl mysql credential authorization cookie bearer ://".split()
+)
+
+
+def _kinds(digit: str, capital: str) -> bytes:
+    """A table for `bytes.translate` that gives each character of Base64 its kind, and makes a blank of any other."""
+    kinds = ((digit, "0123456789"), (capital, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"), ("a", "abcdefghijklmnopqrstuvwxyz+"))
+    table = {ord(member): ord(kind) for kind, members in (*kinds, ("=", "=")) for member in members}
+    return bytes(table.get(byte, ord(" ")) for byte in range(256))
+
+
+_ALIKE, _APART = _kinds("a", "a"), _kinds("9", "A")
+_LONG_WORD = re.compile(b"a" * 20 + b"a*={0,2}")
+
+
+def secrets_in(text: str) -> set[str]:
+    found: set[str] = set()
+    # No text with a secret in it is shorter than `://:x@`.
+    if len(text) < 6:
+        return found
+    if any(map(text.__contains__, _SHAPED_SIGNS)) or any(prefix.search(text) for prefix in _SHAPED_PREFIXES):
+        found.update(_SHAPED.findall(text))
+    data = text.encode("ascii", "replace")
+    for word in _LONG_WORD.finditer(data.translate(_ALIKE)):
+        if _looks_random(data[word.start() : word.end()]):
+            found.add(text[word.start() : word.end()])
+    folded = text.casefold()
+    if signs := list(filter(folded.__contains__, _LABELLED_SIGNS)):
+        lines = text.split("\n")
+        suspect = "\n".join(
+            lines[number] for number in sorted({n for sign in signs for n in _lines_with(sign, folded)})
+        )
+        values = (match[match.lastindex or 0] for pattern in _LABELLED for match in pattern.finditer(suspect))
+        found.update(value for value in values if not is_placeholder(value))
+    return found
+
+
+def _lines_with(sign: str, text: str) -> Iterator[int]:
+    number = start = 0
+    while start >= 0 and (found := text.find(sign, start)) >= 0:
+        number += text.count("\n", start, found)
+        yield number
+        start = text.find("\n", found)
+
+
+def names_secret(key: str) -> bool:
+    """Whether what stands under this key is a secret, whatever it looks like."""
+    return _ends_in_name(key[-40:])
+
+
+@lru_cache(maxsize=4096)
+def _ends_in_name(ending: str) -> bool:
+    return bool(_SECRET_KEY.search(ending))
+
+
+def is_placeholder(value: str) -> bool:
+    """What code and prose put where a secret would stand."""
+    if re.fullmatch(rf"(?:[a-z_]{{1,30}}\.){{0,3}}{_NAME}", value, re.IGNORECASE):
+        return True  # `password=password` and `api_key = settings.API_KEY` name a variable.
+    return value.startswith((REDACTED, "$", "<", "{", "os.environ", "self.")) or value.lower() in (
+        "none", "null", "true", "false", "required", "missing", "invalid", "expired", "string",
+    )  # fmt: skip
+
+
+def _looks_random(word: bytes) -> bool:
+    """Digits and both cases, changing more often than in any identifier."""
+    kinds = word[:64].translate(_APART).replace(b"=", b"a")
+    changes = sum(map(kinds.count, (b"a9", b"aA", b"9a", b"9A", b"A9")))
+    return len(set(kinds)) == 3 and changes >= 0.3 * len(kinds)

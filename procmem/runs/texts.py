@@ -1,0 +1,87 @@
+"""Reads the runs in a text: JSON Lines, one JSON document, several in a row, or a text log."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from procmem.jsontext import MAX_VALUES, TOO_DEEP, too_many_values
+from procmem.runs.readers import Placed, Skipped, read_runs, read_values, stands_alone, textlog
+from procmem.runs.record import Run
+
+_LINE = re.compile(r".+\n?|\n")
+
+
+def read_text(text: str, place: str) -> Iterator[Run | Skipped]:
+    """The runs in all of a file's text."""
+    if values := _json_lines(text, place):
+        yield from read_values(values)
+    elif text.strip():
+        yield from _read_document(text, place)
+
+
+def read_lines(blocks: Iterable[str], place: str, line: int) -> Iterator[Run | Skipped]:
+    """The runs in JSON Lines, given in blocks of whole lines, of which the first has this number."""
+    return read_values(_values(chain.from_iterable(map(_lines, blocks)), place, line))
+
+
+def is_json_lines(opening: str) -> bool:
+    return _json_lines(opening, "") is not None
+
+
+def starts_afresh(block: str) -> bool:
+    """Whether no run in the lines before this block of JSON Lines can reach into it."""
+    return any(stands_alone(value) for _, value in islice(_values(_lines(block), ""), 1))
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in _LINE.finditer(text))
+
+
+def _json_lines(text: str, place: str) -> Iterator[Placed] | None:
+    values = _values(_lines(text), place)
+    head = list(islice(values, 1))
+    if head and type(head[0][1]) in (dict, list):
+        return chain(head, values)
+    head += islice(values, 2)
+    # No one document has two objects in a row, so this is JSON Lines whose first line is bad, as after `tail -c`.
+    is_cut = [type(value) for _, value in head[1:]] == [dict, dict]
+    return chain(head, values) if is_cut and not textlog.split("".join(islice(_lines(text.lstrip("\n")), 3))) else None
+
+
+def _read_document(text: str, place: str) -> Iterator[Run | Skipped]:
+    whole = parse(text, place, 1)
+    if not isinstance(whole, Skipped):
+        yield from read_runs(whole, place)
+    elif textlog.split(text):
+        yield from read_runs(text, place)
+    elif text.lstrip().startswith("{\n") and (parts := re.split(r"(?<=\n}\n)(?=\s*{\n)", text))[1:]:
+        # Indented objects one after another, as `jq` and OpenTelemetry's console exporter write them.
+        yield from read_values(_values(parts, place))
+    elif '\n{"' in text:
+        yield from read_values(_values(_lines(text), place))
+    else:
+        yield from [whole] if re.search(r"(?m)^[ \t]*[{\[]", text[:1000]) else read_runs(text, place)
+
+
+def _values(parts: Iterable[str], place: str, line: int = 1) -> Iterator[Placed]:
+    for part in parts:
+        if part.strip():
+            yield f"{place}:{line}", parse(part, place, line)
+        line += part.count("\n")
+
+
+def parse(text: str, place: str, line: int) -> Any:
+    if too_many_values(text):
+        return Skipped(f"{place}:{line}", f"over {MAX_VALUES:,} values at once; split it, or write one run a line")
+    try:
+        return json.loads(text.rstrip())
+    except json.JSONDecodeError as error:
+        return Skipped(
+            f"{place}:{line + error.lineno - 1}", f"not JSON ({error.msg}, column {error.colno}); correct it"
+        )
+    except RecursionError:
+        return Skipped(f"{place}:{line}", f"{TOO_DEEP}; flatten them")
+    except ValueError as error:
+        return Skipped(f"{place}:{line}", f"not JSON ({error}); correct it")
