@@ -14,6 +14,8 @@ MAX_DEPTH = 64
 MAX_CHARACTERS = 256 * 2**20
 # A parsed value takes up to a hundred times the room of its text, so the size alone does not bound the memory.
 MAX_VALUES = 10_000_000
+# As deep as an item of a list in an attribute of an edge.
+_DEEPEST_PLACED = 4
 _CONTAINERS = (dict, list)
 TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
 
@@ -57,7 +59,7 @@ def too_deep(value: object) -> bool:
 
 
 def line_numbers(text: str) -> dict[JsonPath, int]:
-    """The line on which each value of a valid JSON text starts."""
+    """The line on which each of the outer values of a valid JSON text starts."""
     lines: dict[JsonPath, int] = {}
     path: list[str | int] = []
     line, awaits_key = 1, False
@@ -75,7 +77,8 @@ def line_numbers(text: str) -> dict[JsonPath, int]:
         elif awaits_key:
             path[-1], awaits_key = json.loads(token), False
         else:
-            lines[tuple(path)] = line
+            if len(path) <= _DEEPEST_PLACED:
+                lines[tuple(path)] = line
             if token in ("{", "["):
                 awaits_key = token == "{"
                 path.append("" if awaits_key else 0)

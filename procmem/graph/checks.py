@@ -1,7 +1,9 @@
 """Everything that `validate` checks in a graph file."""
 
+from itertools import islice
+
 from procmem import schema
-from procmem.graph.findings import Finding
+from procmem.graph.findings import MOST_FINDINGS, Finding
 from procmem.graph.model import END, START
 from procmem.graph.reader import Reading, read_graph
 from procmem.jsontext import Json, compact
@@ -23,11 +25,8 @@ def check_secrets(text: str) -> list[Finding]:
     if not holds_secret(text):
         return []
     fix = "delete it, and revoke it if it was ever committed"
-    return [
-        Finding(number, "secret", "this line seems to hold a secret", fix)
-        for number, line in enumerate(text.split("\n"), 1)
-        if holds_secret(line)
-    ]
+    numbers = (number for number, line in enumerate(text.split("\n"), 1) if holds_secret(line))
+    return [Finding(n, "secret", "this line seems to hold a secret", fix) for n in islice(numbers, MOST_FINDINGS)]
 
 
 def _check_schema(reading: Reading) -> None:
@@ -35,7 +34,7 @@ def _check_schema(reading: Reading) -> None:
     document = {"nodes": [], "edges": [], **(reading.document or {}), "directed": True, "multigraph": True}
     name = "edges" if document["edges"] or "links" not in document else "links"
     document["edges"] = document[name]
-    for fault in schema.faults("graph", document):
+    for fault in islice(schema.faults("graph", document), MOST_FINDINGS):
         path = (name, *fault.path[1:]) if fault.path[:1] == ("edges",) else fault.path
         reading.findings.add(path, "schema", str(fault), "correct it to fit graph.schema.json")
 

@@ -3,14 +3,15 @@
 import json
 import math
 from collections import Counter
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from procmem.errors import ProcmemError
-from procmem.graph.findings import Finding, Findings
+from procmem.graph.findings import MOST_FINDINGS, Finding, Findings
 from procmem.graph.markers import OURS, first_marker_line, one_side
 from procmem.graph.model import NODE_TYPES, ORIGINS, RELATIONS, EdgeId, Graph, text_of
-from procmem.jsontext import TOO_DEEP, Json, JsonPath, content_hash, too_deep
+from procmem.jsontext import MAX_VALUES, TOO_DEEP, Json, JsonPath, content_hash, too_deep, too_many_values
 from procmem.schema import UPGRADE, is_newer
 
 # A learned graph is tens of kilobytes; one of 10,000 nodes is about 10 MB.
@@ -77,12 +78,15 @@ def _parse(data: bytes, findings: Findings) -> Json | None:
 
     def note_twins(pairs: list[tuple[str, Any]]) -> Json:
         result = dict(pairs)
-        if len(result) < len(pairs):
+        if len(result) < len(pairs) and len(twins) < MOST_FINDINGS:
             twins.append((result, Counter(key for key, _ in pairs).most_common(1)[0][0]))
         return result
 
     try:
         findings.text = data.decode("utf-8-sig")
+        if too_many_values(findings.text):
+            damaged(1, "too-large", f"the file has over {MAX_VALUES:,} values", "split it into several graphs")
+            return None
         if line := first_marker_line(findings.text):
             damaged(line, "conflict-markers", "git left a merge conflict here", "run `procmem resolve`")
             findings.text = one_side(findings.text, OURS)
@@ -91,6 +95,8 @@ def _parse(data: bytes, findings: Findings) -> Json | None:
             raise RecursionError
     except UnicodeDecodeError as error:
         damaged(data.count(b"\n", 0, error.start) + 1, "unreadable", "not UTF-8 text", "save it as UTF-8")
+    except MemoryError:
+        damaged(1, "too-large", "the file is too large for the memory at hand", "split it into several graphs")
     except RecursionError:
         damaged(1, "too-large", TOO_DEEP, "flatten them")
     except ValueError as error:
@@ -98,8 +104,9 @@ def _parse(data: bytes, findings: Findings) -> Json | None:
             line = getattr(error, "lineno", 1)
             damaged(line, "unreadable", f"not JSON ({error})", "correct it, or restore the file from git")
     else:
+        paths = dict(_paths_to({id(holder) for holder, _ in twins}, document)) if twins else {}
         for holder, key in twins:
-            path = (*(_path_to(holder, document) or ()), key)
+            path = (*paths.get(id(holder), ()), key)
             findings.add(path, "twin-key", f"the key {key!r} stands twice", "keep one", damage=True)
         if isinstance(document, dict):
             return document
@@ -113,14 +120,13 @@ def _finite(text: str) -> float:
     return number
 
 
-def _path_to(wanted: Json, value: object) -> JsonPath | None:
-    if value is wanted:
-        return ()
-    if isinstance(value, dict | list):
-        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-            if (path := _path_to(wanted, child)) is not None:
-                return (key, *path)
-    return None
+def _paths_to(wanted: Container[int], value: object, path: JsonPath = ()) -> Iterator[tuple[int, JsonPath]]:
+    """Where the objects with these identities stand."""
+    if id(value) in wanted:
+        yield id(value), path
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        if isinstance(child, dict | list):
+            yield from _paths_to(wanted, child, (*path, key))
 
 
 def _check_flags(document: Json, findings: Findings) -> None:

@@ -10,7 +10,8 @@ from procmem import schema
 from procmem.errors import ProcmemError
 from procmem.graph.checks import redacted
 from procmem.graph.edits import Edit, edit_from_json
-from procmem.jsontext import Json, content_hash, encode, indented
+from procmem.graph.reader import MAX_BYTES
+from procmem.jsontext import TOO_DEEP, Json, content_hash, encode, indented, too_deep, too_many_values
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,15 @@ class Variant:
 
 
 def read_variant(data: bytes, file: str) -> Variant:
+    if len(data) > MAX_BYTES or too_many_values(data.decode("latin-1")):
+        raise ProcmemError(f"{file}: too large for a rejected variant. Restore the file from git, or delete it.")
     try:
         entry = json.loads(data)
     except (ValueError, RecursionError) as error:
         line = getattr(error, "lineno", 1)
         raise ProcmemError(f"{file}:{line}: not JSON ({error}). Restore the file from git, or delete it.") from None
+    if too_deep(entry):
+        raise ProcmemError(f"{file}: {TOO_DEEP}. Restore the file from git, or delete it.")
     schema.require("rejected", entry, file)
     # A variant is shown and posted, and a person may have typed its reason.
     entry = redacted(entry)

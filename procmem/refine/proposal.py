@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from procmem import schema
 from procmem.errors import ProcmemError
 from procmem.graph.edits import Edit, edit_from_json
-from procmem.jsontext import Json, too_deep
+from procmem.jsontext import TOO_DEEP, Json, too_deep
 from procmem.runs.redaction import Redactor
 
 MAX_CHARACTERS = 2**20
+_OPENING = re.compile(r'\{\s*"(?:edits|objections|rationale|origin|\$schema)"', re.IGNORECASE)
+# Each broken one costs a pass over the text.
+_MOST_OBJECTS = 1000
 _CASES = {"op": str.lower, "type": str.upper, "relation": str.upper}
 
 
@@ -53,12 +56,12 @@ def find_object(text: str, source: str, key: str) -> Json:
     """The last object with a list under `key`: a reply may quote the example, or think aloud, before it answers."""
     if len(text) > MAX_CHARACTERS:
         raise ProcmemError(f"{source} is over {MAX_CHARACTERS >> 20} MB. Split it into several proposals.")
-    found, problem, position = (
-        None,
-        "it is empty" if not text.strip() else f'it has no JSON object with "{key}"',
-        0,
-    )
-    for opening in re.finditer(r'\{\s*"(?:edits|objections|rationale|origin|\$schema)"', text, re.IGNORECASE):
+    found, position = None, 0
+    problem = f'it has no JSON object with "{key}"' if text.strip() else "it is empty"
+    openings = list(_OPENING.finditer(text))
+    if len(openings) > _MOST_OBJECTS:
+        raise ProcmemError(f"{source} holds over {_MOST_OBJECTS} JSON objects that could be the answer. Give one.")
+    for opening in openings:
         if opening.start() < position:
             continue
         try:
@@ -66,11 +69,17 @@ def find_object(text: str, source: str, key: str) -> Json:
         except json.JSONDecodeError as error:
             found, position = None, error.pos
             problem = f"its JSON is cut short or broken at line {error.lineno}, column {error.colno}"
-        except (RecursionError, ValueError):
+        except (RecursionError, ValueError) as error:
+            found, problem = (
+                None,
+                TOO_DEEP if isinstance(error, RecursionError) else "it holds a number too long to read",
+            )
             break
         else:
             value = {name.lower(): item for name, item in value.items()}
-            if isinstance(value.get(key), list) and not too_deep(value):
+            if too_deep(value):
+                found, problem = None, TOO_DEEP
+            elif isinstance(value.get(key), list):
                 found = value
     if found is None:
         raise ProcmemError(f"{source} cannot be used: {problem}. Nothing was changed, and the runs stay pending.")

@@ -55,7 +55,7 @@ def stated_task(prompt: str, template: str = "") -> str:
         for n in range(1, len(literals), 2)
         if literals[n].strip("{}- ") == "task"
     ]
-    for before, after in (*own, *_FRAMES):
+    for before, after in (*own[:10], *_FRAMES):
         start, end = prompt.find(before), prompt.rfind(after)
         if (before or after) and 0 <= start < end:
             return prompt[start + len(before) : end].strip()

@@ -19,6 +19,8 @@ MAX_TEXT = 100_000
 _SHORT_TEXT = 200
 # A lone surrogate, which no cleaned text holds.
 _TAKEN_OUT = "\ud800"
+# Normalising takes time by the square of the accents in a row.
+_ACCENTED = re.compile(r"[\0-\x7f]?[^\0-\x7f]{1,1000}")
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 _ADVICE = re.compile(rf"\s{{0,4}}{ADVICE_OPENS}(?:(?!{ADVICE_OPENS}).)*?{ADVICE_CLOSES}", re.DOTALL)
 
@@ -63,7 +65,9 @@ class Redactor:
             plain = self.value(value)
             value = plain if isinstance(plain, str) else compact(plain)
         text = value.encode("utf-8", "replace").decode().replace("\r\n", "\n").replace("\xa0", " ")
-        text = unicodedata.normalize("NFC", _COLOUR.sub("", text))
+        text = _COLOUR.sub("", text)
+        if not (text.isascii() or unicodedata.is_normalized("NFC", text)):
+            text = _ACCENTED.sub(lambda part: unicodedata.normalize("NFC", part[0]), text)
         if len(text) > MAX_TEXT:
             # Whole words only, so that no half of a secret is left unrecognised at the cut.
             head, tail = text[: MAX_TEXT // 2 - 2], text[2 - MAX_TEXT // 2 :]

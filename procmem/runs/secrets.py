@@ -24,11 +24,13 @@ _SHAPED = re.compile(
     r"|(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{30,}"
     r"|eyJ[\w-]{8,2000}+\.[\w-]{8,}+\.[\w-]*|hooks\.slack\.com/services/[\w/]+)"
 )
+# A character of a value that has no quotes.
+_BARE = r"""[^\s"'\\,;&<>(){}\[\]]"""
 # In each of these, the last group that matched is the secret.
 _LABELLED = (
     re.compile(
         rf"""{_NAME}(?:\\?["'])?[ \t]{{0,3}}[:=][ \t]{{0,3}}(?:(?:bearer|basic|token) )?"""
-        r"""(?:\\?"([^"\\\n]{4,500})|'([^'\n]{4,500})|((?!bearer )[^\s"'\\,;&<>(){}\[\]]{6,}+)(?![(\[]))""",
+        rf"""(?:\\?"([^"\\\n]{{4,500}})|'([^'\n]{{4,500}})|((?!bearer ){_BARE}{{6,200}}+(?![(\[]){_BARE}*+))""",
         re.IGNORECASE,
     ),
     re.compile(

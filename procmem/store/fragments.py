@@ -12,6 +12,7 @@ from procmem.store.files import append_line, read_if_there, write_atomically
 from procmem.store.project import Project, fragments_folder
 
 _HEADER = {"format_version": FORMAT_VERSION, "kind": "fragments"}
+_LONGEST_LINE = 2**20
 
 
 def write_entries(entries: Iterable[Json]) -> bytes:
@@ -23,18 +24,35 @@ def write_entries(entries: Iterable[Json]) -> bytes:
 def read_entries(data: bytes, file: str, *, is_local: bool = False) -> Iterator[Json]:
     for number, line in enumerate(data.splitlines(), 1):
         try:
+            if len(line) > _LONGEST_LINE:
+                raise ValueError(f"the line is over {_LONGEST_LINE >> 20} MB")
             entry = json.loads(line) if line.strip() else _HEADER
             if is_newer(entry.get("format_version")):
                 raise ProcmemError(f"{file}:{number}: the file has format {entry['format_version']}, but {UPGRADE}.")
-            if not {"format_version", "forgotten", "used"} & entry.keys():
-                entry = Fragment(*(str(entry[name]) for name in Fragment._fields))._asdict()
+            entry = _checked(entry)
         except (ValueError, AttributeError, KeyError, RecursionError) as error:
             # A line of the local log that a crash cut short was never acknowledged.
             if not is_local:
                 raise ProcmemError(f"{file}:{number}: not a fragment ({error}). Restore it from git.") from None
         else:
-            if "format_version" not in entry:
+            if entry:
                 yield entry
+
+
+def _checked(entry: Json) -> Json:
+    """The entry with just the fields of its kind; empty for a header."""
+    if "forgotten" in entry:
+        return {"forgotten": _plain(entry["forgotten"])}
+    if "used" in entry:
+        return {name: _plain(entry[name]) for name in ("used", "time", "after") if name in entry}
+    if "format_version" in entry and "text" not in entry:
+        return {}
+    return Fragment(*(_plain(entry[name]) for name in Fragment._fields))._asdict()
+
+
+def _plain(value: object) -> str:
+    """Text that SQLite takes, which a lone surrogate is not."""
+    return str(value).encode("utf-8", "replace").decode()
 
 
 def committed_file(name: str, entries: Iterable[Json]) -> dict[str, bytes | None]:

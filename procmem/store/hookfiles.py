@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from procmem.errors import ProcmemError
-from procmem.jsontext import Json, encode
+from procmem.jsontext import TOO_DEEP, Json, encode, too_deep
 from procmem.store.files import read_if_there, write_atomically
+from procmem.store.links import followed
 
 _OURS = re.compile(r"command -v procmem .* procmem hook .*")
 
@@ -21,9 +22,7 @@ def hook_command(harness: str, graph: str | None) -> str:
 def set_hooks(root: Path, file: str, wanted: Mapping[str, Json]) -> bool:
     """Make `wanted`, a hook for each event, the only hooks of ours in the file. Says whether it changed."""
     path = root / file
-    if not path.resolve().is_relative_to(root):
-        raise ProcmemError(f"{file} is a link that leads out of the project. Add the hooks there by hand.")
-    data = read_if_there(path) or b""
+    data = read_if_there(followed(path, root)) or b""
     before, settings = _read(data, file), _read(data, file)
     events = settings.setdefault("hooks", {})
     for event in dict.fromkeys([*events, *wanted]):
@@ -42,14 +41,18 @@ def set_hooks(root: Path, file: str, wanted: Mapping[str, Json]) -> bool:
         write_atomically(path.resolve(), _in_the_style_of(data, settings))
     else:
         path.unlink()
-        if not any(path.parent.iterdir()):
+        if not (path.parent.is_symlink() or any(path.parent.iterdir())):
             path.parent.rmdir()
     return True
 
 
 def remove_hooks(root: Path, file: str) -> bool:
     """A file that has none of ours is not even parsed: it may hold comments."""
-    return b"procmem hook" in (read_if_there(root / file) or b"") and set_hooks(root, file, {})
+    try:
+        data = read_if_there(followed(root / file, root)) or b""
+    except ProcmemError:  # `set_hooks` never wrote through that link.
+        return False
+    return b"procmem hook" in data and set_hooks(root, file, {})
 
 
 def _read(data: bytes, file: str) -> Json:
@@ -57,6 +60,8 @@ def _read(data: bytes, file: str) -> Json:
         settings = json.loads(data.decode("utf-8-sig").strip() or "{}")
     except (ValueError, RecursionError) as error:
         raise ProcmemError(f"{file} is not plain JSON ({error}). Correct it; nothing was changed.") from None
+    if too_deep(settings):
+        raise ProcmemError(f"{file}: {TOO_DEEP}. Flatten them; nothing was changed.")
     if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
         raise ProcmemError(f"{file}: it, and its `hooks`, must be JSON objects. Correct it; nothing was changed.")
     return settings

@@ -2,12 +2,14 @@
 
 import os
 import re
+from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
 from procmem.errors import ProcmemError
-from procmem.store.files import write_atomically
+from procmem.store.files import read_if_there, write_atomically
+from procmem.store.links import real_path
 from procmem.store.settings import Settings
 
 FOLDER = "graphs"
@@ -47,9 +49,8 @@ class Project(NamedTuple):
             if git_dir := _git_dir(folder):
                 shared = git_dir / "commondir"
                 common = (git_dir / shared.read_text().strip()).resolve() if shared.exists() else git_dir
-                # Runs recorded before `git init` stay where they are.
-                earlier = folder / _OUTSIDE_GIT
-                return cls(folder, git_dir, earlier if (earlier / "runs").is_dir() else common / "procmem")
+                local = folder / _OUTSIDE_GIT if _has_earlier_runs(folder, git_dir) else common / "procmem"
+                return cls(folder, git_dir, local)
         root = next((folder for folder in (start, *start.parents) if (folder / _OUTSIDE_GIT).is_dir()), start)
         return cls(root, None, root / _OUTSIDE_GIT)
 
@@ -82,7 +83,7 @@ class Project(NamedTuple):
     def memory_path(self, path: str) -> Path:
         """A memory file in the work tree, provided that no link leads out of the memory folder."""
         file = self.root / path
-        if file.resolve() != file:
+        if real_path(file) != file:
             raise ProcmemError(f"{path} is, or is behind, a symbolic link. Put the file itself there.")
         return file
 
@@ -97,7 +98,7 @@ class Project(NamedTuple):
 
     def graph_names(self) -> list[str]:
         """The graphs that have a file or recorded runs."""
-        files = (path.stem for path in (self.root / FOLDER).glob("*.json"))
+        files = (path.stem for path in self.memory_path(FOLDER).glob("*.json"))
         return sorted(
             filter(
                 _is_name,
@@ -143,6 +144,33 @@ def rejected_folder(name: str) -> str:
 
 def _is_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]{0,79}", name)) and not name.endswith((".", ".json"))
+
+
+def is_tracked(root: Path, path: str) -> bool:
+    """Whether git tracks this path or anything under it, in any case of letters. True if git cannot say."""
+    from procmem.store.git import Git
+
+    try:
+        return Git(root).ask("ls-files", "--", f":(icase){path}") != ""
+    except ProcmemError:
+        return True
+
+
+def _has_earlier_runs(root: Path, git_dir: Path) -> bool:
+    """Runs recorded before `git init` stay where they are. A folder that came with a clone is not those."""
+    if not (root / _OUTSIDE_GIT / "runs").is_dir():
+        return False
+    if not (index := git_dir / "index").exists():
+        return True
+    # Git is asked again only once its index has changed.
+    stat, checked = index.stat(), git_dir / "procmem-untracked"
+    stamp = f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns}".encode()
+    if read_if_there(checked) != stamp:
+        if is_tracked(root, _OUTSIDE_GIT):
+            return False
+        with suppress(OSError):
+            write_atomically(checked, stamp)
+    return True
 
 
 def _git_dir(folder: Path) -> Path | None:

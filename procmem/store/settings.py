@@ -1,5 +1,7 @@
 """Settings: procmem.toml, or [tool.procmem] in pyproject.toml."""
 
+import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
@@ -7,7 +9,11 @@ from typing import Any, NamedTuple
 
 from procmem import schema
 from procmem.errors import ProcmemError
-from procmem.store.files import read_if_there
+from procmem.jsontext import MAX_DEPTH, TOO_DEEP, Json
+from procmem.store.links import followed
+
+_MAX_BYTES = 2**20
+_MAX_NUMBER = 10**12
 
 
 class Settings(NamedTuple):
@@ -34,9 +40,11 @@ class Settings(NamedTuple):
 
 def settings_file(root: Path) -> tuple[bytes, str] | None:
     for name in ("procmem.toml", "pyproject.toml"):
-        data = read_if_there(root / name)
-        if data is not None and (name == "procmem.toml" or b"procmem" in data):
-            return data, name
+        if os.path.lexists(root / name) and (path := followed(root / name, root)).is_file():
+            with path.open("rb") as file:
+                data = file.read(_MAX_BYTES + 1)
+            if name == "procmem.toml" or b"procmem" in data:
+                return data, name
     return None
 
 
@@ -45,17 +53,30 @@ def read_settings(root: Path) -> Settings:
 
 
 def parse_settings(data: bytes, file: str) -> Settings:
-    import tomllib
-
-    try:
-        table = tomllib.loads(data.decode("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise ProcmemError(f"{file} is not TOML in UTF-8 ({error}). Correct it.") from None
+    table = _table(data, file)
     if file.endswith("pyproject.toml") or "tool" in table:
-        table = table.get("tool", {}).get("procmem", {})
-    if table:
+        table = tools.get("procmem", {}) if isinstance(tools := table.get("tool"), dict) else {}
+    if table != {}:
         schema.require("settings", table, file)
     fields: dict[str, Any] = {name: value for name, value in table.items() if name in Settings._fields}
-    for section in ("guide", "refine", "gate", "spend", "agent", "hooks", "recall"):
-        fields |= {f"{section}_{name}": value for name, value in table.get(section, {}).items()}
+    for section in table.keys() - fields.keys():
+        for name, value in table[section].items():
+            # JSON Schema lets nan and inf through, and takes 150.0 for an integer.
+            if isinstance(value, int | float) and not abs(value) <= _MAX_NUMBER:
+                raise ProcmemError(f"{file}: {section}.{name} is not a number up to {_MAX_NUMBER:,}. Correct it.")
+            fields[f"{section}_{name}"] = int(value) if isinstance(value, float) and value.is_integer() else value
     return Settings(**fields)
+
+
+def _table(data: bytes, file: str) -> Json:
+    import tomllib
+
+    if len(data) > _MAX_BYTES:
+        raise ProcmemError(f"{file} is over {_MAX_BYTES >> 20} MB. Keep the settings in a smaller procmem.toml.")
+    # tomllib takes time and memory by the square of a dotted key's length.
+    if re.search(rb"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){%d}""" % MAX_DEPTH, data):
+        raise ProcmemError(f"{file}: {TOO_DEEP}. Flatten them.")
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise ProcmemError(f"{file} is not TOML in UTF-8 ({error}). Correct it.") from None

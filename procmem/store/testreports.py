@@ -2,10 +2,10 @@
 
 import os
 from pathlib import Path
-from xml.etree import ElementTree
+from xml.parsers import expat
 
 from procmem.errors import ProcmemError
-from procmem.jsontext import content_hash
+from procmem.jsontext import MAX_DEPTH, MAX_VALUES, TOO_DEEP, content_hash
 from procmem.store.git import Git
 from procmem.store.project import FOLDER, Project
 
@@ -14,23 +14,49 @@ _MAX_BYTES = 64 * 2**20
 
 def read_junit(path: Path) -> tuple[set[str], set[str]]:
     """The tests that passed and those that failed, by hashes of their names. One that was rerun may be in both."""
-    if path.stat().st_size > _MAX_BYTES:
-        raise ProcmemError(f"{path} is over {_MAX_BYTES >> 20} MB. Write the report without the tests' output.")
+    with path.open("rb") as file:
+        data = file.read(_MAX_BYTES + 1)
+    if len(data) > _MAX_BYTES or data.count(b"<") + data.count(b"=") > MAX_VALUES:
+        raise ProcmemError(f"{path} is too large for a test report. Write it without the tests' output, or split it.")
+    cases, parser = _Cases(), expat.ParserCreate(namespace_separator="}")
+    parser.StartElementHandler, parser.EndElementHandler = cases.start, cases.end
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = _refuse_declaration
     try:
-        cases = ElementTree.fromstring(path.read_bytes().lstrip()).iterfind(".//{*}testcase")
-    except ElementTree.ParseError as error:
+        parser.Parse(data.lstrip(), True)
+    except (expat.ExpatError, LookupError, ValueError) as error:
         raise ProcmemError(f"{path} is not XML ({error}). Give the JUnit report of your test runner.") from None
-    passed, failed = set(), set()
-    for case in cases:
-        name = content_hash([case.get("classname"), case.get("name")], 8)
-        marks = {child.tag.rpartition("}")[2] for child in case}
-        if marks & {"failure", "error", "flakyFailure", "flakyError"}:
-            failed.add(name)
-        if not marks & {"failure", "error", "skipped"}:
-            passed.add(name)
-    if not (passed or failed):
+    if not (cases.passed or cases.failed):
         raise ProcmemError(f"{path} holds no test that ran. Give the JUnit report of your test runner.")
-    return passed, failed
+    return cases.passed, cases.failed
+
+
+def _refuse_declaration(*_: object) -> None:
+    raise ValueError("its DOCTYPE declares text to be filled in, which can swell without end")
+
+
+class _Cases:
+    """Takes a report's elements as they are parsed, so that no tree of them is held."""
+
+    def __init__(self) -> None:
+        self.passed: set[str] = set()
+        self.failed: set[str] = set()
+        # Each open element's attributes, and the tags of its children.
+        self._open: list[tuple[dict[str, str], set[str]]] = [({}, set())]
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if len(self._open) > MAX_DEPTH:
+            raise ValueError(TOO_DEEP)
+        self._open[-1][1].add(tag.rpartition("}")[2])
+        self._open.append((attributes, set()))
+
+    def end(self, tag: str) -> None:
+        attributes, marks = self._open.pop()
+        if tag.rpartition("}")[2] == "testcase":
+            name = content_hash([attributes.get("classname"), attributes.get("name")], 8)
+            if marks & {"failure", "error", "flakyFailure", "flakyError"}:
+                self.failed.add(name)
+            if not marks & {"failure", "error", "skipped"}:
+                self.passed.add(name)
 
 
 def code_version(project: Project) -> str:

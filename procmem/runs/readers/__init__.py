@@ -165,7 +165,9 @@ def _read_spread(reader: Reader, values: Iterator[Placed]) -> Iterator[Run | Ski
                 skipped.clear()
                 yield _finished(place, partial(Run, *run))
     except (BadRecord, RecursionError) as error:
-        skipped.append(Skipped(place, str(error) if isinstance(error, BadRecord) else TOO_DEEP))
+        reason = str(error) if isinstance(error, BadRecord) else TOO_DEEP
+        lost = sum(1 for _ in values)
+        skipped.append(Skipped(place, reason + f" ({lost} more of the transcript's records went unread)" * bool(lost)))
     yield from skipped
 
 

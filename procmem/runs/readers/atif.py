@@ -35,13 +35,13 @@ def read(record: Json) -> Run:
 
 
 def _act(conversation: Conversation, calls: list[Call], observation: Json) -> None:
+    conversation.call(calls)
     results = objects(observation.get("results"))
     ids = [call.id for call in calls]
     named = [result for result in results if result.get("source_call_id") and result["source_call_id"] in ids]
     unnamed = [result for result in results if not result.get("source_call_id")]
     answered = [result["source_call_id"] for result in named]
     open_ids = [id_ for id_ in ids if id_ not in answered]
-    conversation.call(calls)
     # A terminal is read once, after the last of several commands.
     for id_, result in (
         *zip(answered, named, strict=True),

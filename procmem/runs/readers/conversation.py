@@ -10,6 +10,7 @@ from procmem.runs.record import Run, Step, join_messages
 
 # No harness has more calls open at once; older ones were never answered.
 _MOST_WAITING = 200
+_MOST_CALLS = 1000
 
 
 class Call(NamedTuple):
@@ -46,7 +47,11 @@ class Conversation:
                 self.task = said
 
     def call(self, calls: Sequence[Call], *, same_turn: bool = False) -> None:
-        if calls and not same_turn:
+        if len(calls) > _MOST_CALLS:
+            raise BadRecord(f"over {_MOST_CALLS:,} tool calls stand in one turn; check the file")
+        if same_turn:
+            del self._waiting[:-_MOST_CALLS]
+        elif calls:
             # Ids repeat and go missing, so a call left unanswered must not take a later call's result.
             ids = [call.id for call in calls]
             self._waiting = [(id_, index) for id_, index in self._waiting[-_MOST_WAITING:] if id_ and id_ not in ids]

@@ -8,12 +8,13 @@ from typing import Any
 
 from dateutil import parser
 
-from procmem.jsontext import TOO_DEEP, Json, too_deep
+from procmem.jsontext import TOO_DEEP, Json, too_deep, too_many_values
 from procmem.runs.record import Run, join_messages
 from procmem.runs.redaction import Redactor
 
 _YES = {"true", "yes", "1", "1.0", "success", "succeeded", "pass", "passed", "won"}
 _NO = {"false", "no", "0", "0.0", "failure", "fail", "failed", "lost"}
+_LONGEST_TIME = 100
 _ISO_TIME = re.compile(r"[12]\d{3}-(?:0\d|1[0-2])-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)?", re.ASCII)
 _ERROR = re.compile(
     r"\s*(?:error\b(?! ?(?:count|rate|log)s?\b)|fatal:|traceback \(most recent call last\)|nothing happens\."
@@ -59,6 +60,11 @@ def content(value: object) -> str:
     return text(value)
 
 
+def quoted(value: object) -> str:
+    """A faulty value as a message may show it."""
+    return repr(Redactor().text(text(value))[:40])
+
+
 def truth(value: object, name: str) -> bool | None:
     if value is None or isinstance(value, bool):
         return value
@@ -66,7 +72,7 @@ def truth(value: object, name: str) -> bool | None:
     if word in ("", "unknown", "null", "none"):
         return None
     if word not in _YES | _NO:
-        raise BadRecord(f"`{name}` is {Redactor().text(word)[:40]!r}; write true, false or null")
+        raise BadRecord(f"`{name}` is {quoted(value)}; write true, false or null")
     return word in _YES
 
 
@@ -76,7 +82,7 @@ def number(value: Any, name: str) -> float | None:
     try:
         result = float(value)
     except (TypeError, ValueError, OverflowError):
-        raise BadRecord(f"`{name}` is {text(value)[:40]!r}; write a number such as 0.5") from None
+        raise BadRecord(f"`{name}` is {quoted(value)}; write a number such as 0.5") from None
     return result if math.isfinite(result) else None
 
 
@@ -86,6 +92,8 @@ def moment(value: object) -> str:
     if not spelled:
         return ""
     try:
+        if len(spelled) > _LONGEST_TIME:
+            raise ValueError
         if re.fullmatch(r"\d{9,13}(\.\d+)?", spelled):
             seconds = float(spelled)
             time = datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
@@ -97,13 +105,13 @@ def moment(value: object) -> str:
             if re.match(r"\d\d?[./-]", spelled) and time != parser.parse(spelled, default=day, dayfirst=True):
                 raise BadRecord(f"`time` is {spelled!r}, where day and month could be swapped; write YYYY-MM-DD")
         return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    except (ValueError, OverflowError):
-        raise BadRecord(f"`time` is {spelled[:40]!r}; write it as 2026-01-31T12:00:00Z") from None
+    except (ValueError, ArithmeticError):
+        raise BadRecord(f"`time` is {quoted(spelled)}; write it as 2026-01-31T12:00:00Z") from None
 
 
 def arguments(value: object) -> Any:
     """Arguments as an object. A string that is not JSON is kept as it stands."""
-    if not isinstance(value, str):
+    if not isinstance(value, str) or too_many_values(value):
         return value
     try:
         return json.loads(value)

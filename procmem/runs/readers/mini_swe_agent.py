@@ -55,7 +55,8 @@ def read(record: Json) -> Run:
 def _calls(message: Json, body: str) -> list[Call]:
     if actions := objects(mapping(message.get("extra")).get("actions")):
         return [Call("bash", {"command": text(each.get("command"))}, each.get("tool_call_id")) for each in actions]
-    blocks = _BLOCK.findall(body)
+    # Past the last closing fence, each opening one would be followed to the end in vain.
+    blocks = _BLOCK.findall(body, 0, body.rfind("\n```") + 4)
     # A reply with several blocks is refused, and none of them is run.
     return messages.calls(message) or [Call("bash", {"command": block.strip()}) for block in blocks if len(blocks) == 1]
 

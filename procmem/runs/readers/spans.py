@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 from dateutil import parser
 
 from procmem.jsontext import Json
-from procmem.runs.readers.fields import BadRecord, first, mapping, objects, text
+from procmem.runs.readers.fields import BadRecord, first, mapping, objects, quoted, text
 
 _ENVELOPES = (
     "resourceSpans resource_spans batches scopeSpans scope_spans instrumentationLibrarySpans data spans".split()
 )
+
+# Under a longer name stands data, and no attribute of a convention.
+_LONGEST_NAME = 200
 
 
 class Span(NamedTuple):
@@ -69,7 +72,7 @@ def _start(span: Json) -> int:
         # Exporters count in anything from seconds to nanoseconds. In nanoseconds, a time since 2001 has 19 digits.
         return int(spelled.replace(".", "")[:19].ljust(19, "0"))
     except (ValueError, OverflowError):
-        raise BadRecord(f"a span starts at {spelled[:40]!r}; write it as 2026-01-31T12:00:00Z") from None
+        raise BadRecord(f"a span starts at {quoted(spelled)}; write it as 2026-01-31T12:00:00Z") from None
 
 
 def _flat(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -77,7 +80,7 @@ def _flat(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
         value = _plain({"values": value})
     for name, item in mapping(value).items():
         yield prefix + name, item
-        if isinstance(item, dict):
+        if isinstance(item, dict) and len(prefix + name) < _LONGEST_NAME:
             yield from _flat(f"{prefix}{name}.", item)
 
 

@@ -9,7 +9,7 @@ from procmem.jsontext import Json
 from procmem.runs.prompts import spoken, stated_task
 from procmem.runs.readers import span_messages, spans
 from procmem.runs.readers.conversation import Call, Conversation
-from procmem.runs.readers.fields import arguments, first, looks_like_error, mapping, moment, text
+from procmem.runs.readers.fields import BadRecord, arguments, first, looks_like_error, mapping, moment, text
 from procmem.runs.record import Run, Step
 
 # The conventions' own names, then those of OpenInference, any-agent, Google ADK, OpenLLMetry and Logfire.
@@ -29,6 +29,7 @@ _RESULTS = (
     "traceloop.entity.output",
     "tool_response",
 )
+_DEEPEST = 1000
 
 
 class _Kept(NamedTuple):
@@ -122,6 +123,8 @@ def _above(span: _Kept, trace: dict[str, _Kept]) -> list[_Kept]:
     """A span's ancestors, nearest first."""
     chain = {span.id: span}
     while span.parent in trace and span.parent not in chain:
+        if len(chain) > _DEEPEST:
+            raise BadRecord(f"spans are nested more than {_DEEPEST} deep; export a part of the trace")
         span = trace[span.parent]
         chain[span.id] = span
     return list(chain.values())[1:]
