@@ -26,6 +26,7 @@ def command(folder: Path | None) -> None:
     """
     from procmem.refine.pipeline import refine
     from procmem.refine.proposal import read_proposal
+    from procmem.runs.logged import Entry
     from procmem.runs.record import Run
     from procmem.store.git import Git
     from procmem.store.runlog import RunLog
@@ -36,7 +37,7 @@ def command(folder: Path | None) -> None:
     runs = [run for run in read_file(str(_FILES / "runs.jsonl")) if isinstance(run, Run)]
     unseen = max((run for run in runs if run.success), key=lambda run: sum(step.error for step in run.steps))
     log = RunLog(project, _GRAPH)
-    learned = sum(log.add(run) for run in runs if run.task_id != unseen.task_id)
+    learned = sum(log.add(Entry.of(run)) for run in runs if run.task_id != unseen.task_id)
 
     _heading(f"1. Learn from {learned} recorded runs")
     say("The job in each was to publish an edit with real git, without losing a teammate's commit.")

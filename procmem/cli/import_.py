@@ -3,13 +3,16 @@
 import logging
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
 from procmem.cli import options
 from procmem.cli.output import note, say, say_json
 from procmem.errors import ProcmemError
+
+if TYPE_CHECKING:
+    from procmem.executor import Executor
 
 _MOST_WARNINGS = 20
 
@@ -33,32 +36,23 @@ class Imported(NamedTuple):
         )
 
 
-def import_runs(here: options.Here, names: Sequence[str], *, expert: bool = False) -> Imported:
+def import_runs(here: options.Here, names: Sequence[str], executor: "Executor", *, expert: bool = False) -> Imported:
     from procmem.runs.readers import UNKNOWN, Skipped, formats
-    from procmem.runs.record import EXPERT
+    from procmem.store.importing import import_files
     from procmem.store.runlog import RunLog
-    from procmem.store.sources import Reports, read_file, run_files
 
-    log = RunLog(here.project, here.name)
-    outcomes: dict[str, bool | None] = {}
+    ids: set[str] = set()
     skipped: list[str] = []
     new = known = 0
-    reports = Reports(names)
-    found = ((file, item) for file in run_files(names) for item in read_file(file, reports))
+    found = import_files(RunLog(here.project, here.name), names, executor, expert=expert)
     hidden = not sys.stderr.isatty()
     with click.progressbar(found, label="Importing", show_pos=True, file=sys.stderr, hidden=hidden) as items:
-        for file, item in items:
+        for item in items:
             if isinstance(item, Skipped):
                 skipped.append(str(item))
-            elif {outcomes.get(item.id), item.success} == {True, False}:
-                skipped.append(
-                    f"{file}: {item.name or item.id} came before with the other outcome; give each run its own `id`"
-                )
             else:
-                is_new = log.add(item._replace(agent=EXPERT, success=item.success is not False) if expert else item)
-                new, known = new + is_new, known + (not is_new)
-                outcomes[item.id] = outcomes.get(item.id) if item.success is None else item.success
-    ids = set(outcomes)
+                ids.add(item.id)
+                new, known = new + item.is_new, known + (not item.is_new)
     listed = False
     for problem in skipped[:_MOST_WARNINGS]:
         # The list of formats is long, and once is enough.
@@ -76,14 +70,18 @@ def import_runs(here: options.Here, names: Sequence[str], *, expert: bool = Fals
 @options.files
 @options.expert
 @options.graph
+@options.jobs
+@options.scheduler
 @options.as_json
-def command(files: tuple[str, ...], expert: bool, graph: str | None, as_json: bool) -> None:
+def command(
+    files: tuple[str, ...], expert: bool, graph: str | None, jobs: int | None, scheduler: str | None, as_json: bool
+) -> None:
     """Add runs to the local log.
 
     A FILE may be a folder, gzipped, or - for standard input. Its format is recognised.
     """
     here = options.here(graph)
-    imported = import_runs(here, files, expert=expert)
+    imported = import_runs(here, files, options.executor(jobs, scheduler), expert=expert)
     if as_json:
         say_json({"graph": here.name, "new": imported.new, "known": imported.known, "skipped": imported.skipped})
     else:

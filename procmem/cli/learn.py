@@ -29,7 +29,7 @@ def command(files: tuple[str, ...], expert: bool, **given: Any) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if flags.dry_run:  # Runs that are only previewed must not wait in the log for the next refinement.
             here = here._replace(project=here.project._replace(log=Path(scratch)))
-        imported = import_runs(here, files, expert=expert)
+        imported = import_runs(here, files, executor, expert=expert)
         note(str(imported))
         result = refining.run(here, flags, only=imported.ids, executor=executor)
     if here.project.git_dir and not flags.dry_run:

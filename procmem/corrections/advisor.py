@@ -1,10 +1,11 @@
 """Raises a stored correction at the start of a similar task, and again just before the step where it applies."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
 
 from procmem.corrections.index import Correction
 from procmem.evidence.situation import START, Situation
-from procmem.jsontext import Json
 from procmem.models.similarity import Lexicon
 
 NEAREST = 20
@@ -13,35 +14,42 @@ SIMILAR, CLOSE = 0.3, 0.5
 _MAX_WORDS = 200
 
 
+class Tasks(dict[str, Any]):
+    """The stored tasks, which all runs share."""
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon({node: task["words"] for node, task in self.items()})
+
+
 class Corrector:
-    def __init__(self, tasks: Json, task: Sequence[str], by_meaning: Callable[[], dict[str, float]] = dict) -> None:
+    def __init__(self, tasks: Tasks, task: Sequence[str], by_meaning: Callable[[], dict[str, float]] = dict) -> None:
         """`by_meaning` gives each stored task's likeness to this one by an embedding model, if there is one."""
         self._tasks, self._by_meaning = tasks, by_meaning
         self._words = dict.fromkeys(task)
-        self._lexicon: Lexicon | None = None
-        self._meaning: dict[str, float] = {}
-        self._near: list[tuple[str, float]] | None = None
 
     def hear(self, words: Sequence[str]) -> None:
         if self._tasks and len(self._words) < _MAX_WORDS and not self._words.keys() >= set(words):
             self._words |= dict.fromkeys(words)
-            self._near = None
+            for outdated in ("_similar", "_corrections"):
+                self.__dict__.pop(outdated, None)
 
+    @cached_property
+    def _meaning(self) -> dict[str, float]:
+        return self._by_meaning()
+
+    @cached_property
     def _similar(self) -> list[tuple[str, float]]:
-        if self._lexicon is None:
-            self._lexicon = Lexicon({node: task["words"] for node, task in self._tasks.items()})
-            self._meaning = self._by_meaning()
-        if self._near is None:
-            found = dict(self._lexicon.nearest(self._words, NEAREST))
-            found |= {node: alike for node, alike in self._meaning.items() if alike > found.get(node, 0)}
-            self._near = sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:NEAREST]
-        return self._near
+        found = dict(self._tasks.lexicon.nearest(self._words, NEAREST))
+        found |= {node: alike for node, alike in self._meaning.items() if alike > found.get(node, 0)}
+        return sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:NEAREST]
 
+    @cached_property
     def _corrections(self) -> list[Correction]:
         """Those of the similar tasks, the weightiest first."""
         weights: dict[str, float] = {}
         found: dict[tuple[str, ...], Correction] = {}
-        for node, alike in self._similar() if self._tasks else ():
+        for node, alike in self._similar if self._tasks else ():
             for correction in (Correction(*entry) for entry in self._tasks[node]["needs"]):
                 # What one task alone speaks for is raised only on much the same task.
                 if alike >= (CLOSE if correction.failures == 1 else SIMILAR):
@@ -65,15 +73,15 @@ class Corrector:
             is_next = correction.action in likely[:1] or not correction.action
             return (is_here and correction.action not in unlikely) or (is_anywhere and is_next)
 
-        return _worded([*filter(applies, self._corrections())])
+        return _worded([*filter(applies, self._corrections)])
 
     def briefing(self, situation: Situation) -> list[str]:
         """What to know before the first step, for an agent that asks only once."""
         if situation.last != START or not self._tasks:
             return []
-        right = [self._tasks[node]["right"] for node, alike in self._similar()[:1] if alike >= CLOSE]
+        right = [self._tasks[node]["right"] for node, alike in self._similar[:1] if alike >= CLOSE]
         outline = [f"A similar task was solved by: {', '.join(steps)}." for steps in right if len(steps) > 1]
-        return _worded(self._corrections())[:2] + outline
+        return _worded(self._corrections)[:2] + outline
 
 
 def _worded(corrections: list[Correction]) -> list[str]:

@@ -37,12 +37,14 @@ _ROLES = frozenset(
     """account assignee author buyer by caller client contact created customer employee for from guest holder
     member owner passenger patient person recipient reviewer sender student to user who""".split()
 )
+_CONTAINERS = frozenset((dict, list))
 TOKEN = re.compile(r"[\w@#][\w@#./:+-]*\w|\w|[.!?:\n]")
 WORD = re.compile(r"[^\W_]+")
 _PLAIN_WORD = re.compile(r"[^\W\d_]{1,20}(?:[-/][^\W\d_]{1,20})?")
 _SETTING = re.compile(r"([A-Za-z][A-Za-z -]{1,29}): ([A-Za-z][A-Za-z_ -]{0,19})")
 
 
+@lru_cache(maxsize=4096)
 def is_id(token: str) -> bool:
     return (
         4 <= len(token) <= 80
@@ -52,7 +54,7 @@ def is_id(token: str) -> bool:
 
 
 def _has_no_digit(text: str) -> bool:
-    return not any(map(str.isdigit, text))
+    return text.isalpha() or not any(map(str.isdigit, text))
 
 
 def is_acronym(word: str) -> bool:
@@ -101,6 +103,10 @@ def parsed(observation: str) -> Any:
 
 def values(data: object, limit: int = MAX_VALUES) -> list[tuple[Words, Any]]:
     """The plain values in some JSON, each with the keys above it. Keys that are ids are left out."""
+    if type(data) is str:
+        return [((), data)]
+    if type(data) is dict and 0 < len(data) <= limit and _CONTAINERS.isdisjoint(map(type, data.values())):
+        return [(() if is_key_an_id(key) else (key,), data[key]) for key in sorted(data)]
     found: list[tuple[Words, Any]] = []
     stack: list[tuple[Words, Any]] = [((), data)]
     while stack and len(found) < limit:
@@ -131,8 +137,9 @@ def is_personal(keys: Words) -> bool:
     )
 
 
-def _fact(key: str, value: object) -> str:
-    return "_".join(name_words(key)) + "=" + "_".join(name_words(str(value)))
+@lru_cache(maxsize=4096)
+def _fact(key: str, value: str) -> str:
+    return "_".join(name_words(key)) + "=" + "_".join(name_words(value))
 
 
 def result_cues(observation: str, fields: list[tuple[Words, Any]]) -> Words:
@@ -143,7 +150,7 @@ def result_cues(observation: str, fields: list[tuple[Words, Any]]) -> Words:
             continue
         is_label = isinstance(value, str) and 0 < len(value) < 25 and _has_no_digit(value) and not is_id(value)
         if is_label or value is None or isinstance(value, bool):
-            cues.append(_fact(keys[-1] if keys else "result", value))
+            cues.append(_fact(keys[-1] if keys else "result", str(value)))
         elif isinstance(value, str) and value.count(" ") > 3:
             cues += text_cues(value)
     if not fields:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from procmem.evidence import cues
 from procmem.evidence.records import Digest, StepDigest, Words, sealed
@@ -14,6 +14,8 @@ from procmem.runs.record import Run
 
 MAX_CUES = 24
 MAX_TEMPLATE = 100
+# Far more of a result is searched for personal values than for cues.
+_MAX_VALUES = 10 * cues.MAX_VALUES
 # A field with more values than this, such as a destination, holds an argument and not a state.
 MAX_STATES = 6
 
@@ -28,6 +30,7 @@ _ERROR_WORDS = frozenset(
     profile query quota read record request required resource server service session setting settings status syntax
     table test timeout token type unauthorized unavailable user value version""".split()
 )
+_FULL_NAME = re.compile(r"[A-Z][a-z]+[_-][A-Z][a-z]+")
 _EXCEPTION = re.compile(r"(?:[A-Z]+[a-z]*){0,4}(?:Error|Exception|Warning)")
 _BEFORE_A_NAME = re.compile(r"\b(?:user|customer|patient|employee|client|member|login|named|called):? $", re.IGNORECASE)
 _AFTER_A_NAME = re.compile(r"'s | (?:[A-Z]|(?:has|is|was|does|did|cannot|can't)\b)")
@@ -72,6 +75,8 @@ class Vocabulary:
         self._personal: set[str] = set()
         self._interface: set[str] = set()
         self._ordinary: set[str] = set()
+        self._studied: set[tuple[Words, Any] | str] = set()
+        self._templates: dict[str, str] = {}
         self._allowed: dict[str, bool] = {}
         self._runs_with: Counter[str] = Counter()
         self._values: dict[str, set[str]] = defaultdict(set)
@@ -89,22 +94,25 @@ class Vocabulary:
     def study(self, run: Run, actions: Iterable[str]) -> Digest:
         """Take in a run's words, and give its raw digest, which `clean` makes fit to commit."""
         self._allowed.clear()
+        self._templates.clear()
         self._error_runs.clear()
         tracker = Tracker(run.task)
-        steps = tuple(tracker.digest(step, action) for step, action in zip(run.steps, actions, strict=True))
-        for message in (run.task, run.heard, *(step.heard for step in run.steps)):
+        steps = []
+        for message in filter(None, (run.task, run.heard, *(step.heard for step in run.steps))):
             self._study_text(message)
-        for step, digest in zip(run.steps, steps, strict=True):
-            self._interface.update(cues.name_words(" ".join((digest.action, *digest.args))))
-            self._study_fields(step.args)
-            if (data := cues.parsed(step.observation)) is None:
+        for step, action in zip(run.steps, actions, strict=True):
+            steps.append(digest := tracker.digest(step, action))
+            self._interface.update(cues.name_words(" ".join((action, *digest.args))))
+            self._study_fields(cues.values(step.args, _MAX_VALUES))
+            data, fields = tracker.result
+            if data is None:
                 self._study_text(step.observation)
             else:
-                self._study_fields(data)
+                self._study_fields(fields if len(fields) < cues.MAX_VALUES else cues.values(data, _MAX_VALUES))
         raw = Digest(
             run.id,
             content_hash(run.task_id, 12),
-            steps,
+            tuple(steps),
             tracker.task,
             run.success,
             run.score,
@@ -123,7 +131,9 @@ class Vocabulary:
         self._personal.update(word for word in cues.name_words(value[:200]) if word not in _HARMLESS)
 
     def _study_text(self, text: str) -> None:
-        text = text[: cues.MAX_READ]
+        if (text := text[: cues.MAX_READ]) in self._studied:
+            return
+        self._studied.add(text)
         words = [*cues.plain_words(text), ("", True)]
         for (word, opens), (following, _) in pairwise(words):
             # "Cancel my flight" opens with a verb; "Mia here" does not.
@@ -137,8 +147,12 @@ class Vocabulary:
                 if value.count(" ") < 4 and cues.is_personal((" ".join(key.split()[-2:]),)):
                     self._note_personal(value)
 
-    def _study_fields(self, data: object) -> None:
-        for keys, value in set(cues.values(data, 10 * cues.MAX_VALUES)):
+    def _study_fields(self, fields: list[tuple[Words, Any]]) -> None:
+        for field in fields:
+            if field in self._studied:
+                continue
+            self._studied.add(field)
+            keys, value = field
             key = keys[-1] if keys else ""
             if not key.istitle():
                 self._ordinary.update(cues.name_words(key))
@@ -146,7 +160,7 @@ class Vocabulary:
                 continue
             if (keys and cues.is_personal(keys)) or (value.isalpha() and key.lower().endswith(("_id", "_ids"))):
                 self._note_personal(value)
-            elif _STATE_KEYS & set(cues.name_words(key)):
+            elif not _STATE_KEYS.isdisjoint(cues.name_words(key)):
                 self._ordinary.update(cues.name_words(value[:40]))
             elif value.islower() and value.isidentifier() and not cues.is_id(value):
                 self._ordinary.update(cues.name_words(value))
@@ -167,6 +181,8 @@ class Vocabulary:
         return cue in self._committed or (self._runs_with[cue] > 1 and all(map(self._is_ordinary, words)))
 
     def _kept(self, found: Words) -> Words:
+        if not found:
+            return found
         for cue in found:
             if cue not in self._allowed:
                 self._allowed[cue] = self._allows(cue)
@@ -180,7 +196,11 @@ class Vocabulary:
         template = step.error and self.template(step.error)
         # The cues of a failed step are the words of its error, so they must not bring back what was masked.
         result = step.result if template is None else tuple(cue for cue in step.result if cue in template.lower())
-        return step._replace(
+        return StepDigest(
+            action=step.action,
+            reward=step.reward,
+            named_by=step.named_by,
+            manner=step.manner,
             heard=None if step.heard is None else self._kept(step.heard),
             unused=self._kept(step.unused),
             result=self._kept(result),
@@ -195,8 +215,7 @@ class Vocabulary:
 
     def _is_fit_name(self, argument: str) -> bool:
         """Some tools take a map from people to values, whose keys then look like argument names."""
-        is_full_name = re.fullmatch(r"[A-Z][a-z]+[_-][A-Z][a-z]+", argument)
-        return not is_full_name and not self._forbidden.intersection(cues.name_words(argument))
+        return not _FULL_NAME.fullmatch(argument) and self._forbidden.isdisjoint(cues.name_words(argument))
 
     def _recurring(self, template: str) -> str:
         if not self._error_runs:
@@ -208,6 +227,11 @@ class Vocabulary:
 
     def template(self, error: str) -> str:
         """An error message with nothing left in it that belongs to one run."""
+        if error not in self._templates:
+            self._templates[error] = self._template(error)
+        return self._templates[error]
+
+    def _template(self, error: str) -> str:
         masked = self.mask(_QUOTED.sub("<text>", error)).replace('"', "'")
         masked = re.sub(r" ?\((?:[^()<]*<\w+>){2,}[^()<]*\)", "", masked)
         masked = " ".join("".join(c if c.isprintable() else " " for c in masked).split()).rstrip(".!?:= ").lstrip("# ")
@@ -248,8 +272,7 @@ class Vocabulary:
 
 
 def _cues_in(run: Digest) -> set[str]:
-    return {
-        *run.cues,
-        *(cue for step in run.steps for cue in (*(step.heard or ()), *step.unused, *step.result)),
-        *(cue for step in run.steps for cue in (*step.thing, *step.place, *step.lead)),
-    }
+    found = set(run.cues)
+    for step in run.steps:
+        found.update(step.heard or (), step.unused, step.result, step.thing, step.place, step.lead)
+    return found

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 from typing import Any
 
 from procmem.evidence import cues
@@ -17,6 +18,8 @@ _OPTION = re.compile(r"(?<!\S)(?:-[a-zA-Z]|--[a-z][a-z-]{1,24})(?![^\s=])")
 _MOMENT = re.compile(r"\d{4}-\d\d-|\d\d?:\d\d")
 _ERROR_LINE = re.compile(r"error|fatal|fail|exception|denied|not found|no such|cannot|invalid|rejected", re.IGNORECASE)
 _ERROR_WRAPPING = re.compile(r"</?\w+>(?:-?\d+</returncode>)?|^exit code:? -?\d+", re.IGNORECASE | re.MULTILINE)
+_JOINED_BEFORE, _JOINED_AFTER = re.compile(r"(?<=[\w<])"), re.compile(r"[\w>]")
+_NO_COMMAND = Command()
 
 
 class Tracker:
@@ -32,6 +35,8 @@ class Tracker:
         self._fresh_lists: set[str] = set()
         self._failed_args: dict[str, Any] = {}
         self.mentions = Mentions(task)
+        # The last step's, as JSON if it is that, with its first values.
+        self.result: tuple[Any, list[tuple[Words, Any]]] = None, []
         self._note_said(task)
 
     def hear(self, message: str) -> None:
@@ -46,6 +51,8 @@ class Tracker:
 
     def unused(self) -> Words:
         """`said:SHAPE` for ids that the user gave; `new:KEY` and `more:KEY` for lists of ids in results."""
+        if not (self._said or self._lists):
+            return ()
         found = {f"said:{shape}" for shape in self._said.values()}
         for key, ids in self._lists.items():
             used = sum(id_ in self._used for id_ in ids)
@@ -60,7 +67,7 @@ class Tracker:
             self.hear(step.heard)
         heard, self.heard, unused = self.heard, None, self.unused()
         args = step.args if isinstance(step.args, dict) else {}
-        args = {name: args[name] for name in sorted(args) if re.fullmatch(r"[A-Za-z_][A-Za-z_-]{0,39}\d?", name)}
+        args = {name: args[name] for name in sorted(args) if _is_argument(name)}
         inputs = self._use(args)
         failed = self._failed_args.pop(action, None)
         changed = () if failed is None else _changes(failed, args)
@@ -68,9 +75,10 @@ class Tracker:
             self._failed_args[action] = args
         data = cues.parsed(step.observation)
         fields = [] if data is None else cues.values(data)
+        self.result = data, fields
         self._note_given(action, fields)
         error = _error_line(step.observation, fields, args) if step.error else None
-        command = Command()
+        command = _NO_COMMAND
         if not step.args:
             command = self.mentions.read(step.action, action)
             self.mentions.note(step.action, action, step.observation)
@@ -113,9 +121,15 @@ class Tracker:
                     self._given_by.setdefault(value, action)
         fresh = {key: ids for key, ids in lists.items() if len(ids) > 1}
         self._fresh_lists = set(fresh)
-        self._lists = {key: ids for key, ids in self._lists.items() if key not in fresh} | fresh
-        _trim(self._lists, _MAX_LISTS)
+        if fresh:
+            self._lists = {key: ids for key, ids in self._lists.items() if key not in fresh} | fresh
+            _trim(self._lists, _MAX_LISTS)
         _trim(self._given_by, _MAX_IDS)
+
+
+@lru_cache(maxsize=4096)
+def _is_argument(name: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z_][A-Za-z_-]{0,39}\d?", name))
 
 
 def _changes(failed: dict[str, Any], retried: dict[str, Any]) -> Words:
@@ -149,5 +163,18 @@ def _error_line(observation: str, fields: list[tuple[Words, Any]], args: dict[st
     own = [(name if value is args[name] else "id", value) for name in args for _, value in cues.values(args[name], 20)]
     for name, value in own:
         if isinstance(value, str) and value in line and 2 < len(value) < 60 and value.lower() not in cues.STOP_WORDS:
-            line = re.sub(rf"(?<![\w<]){re.escape(value)}(?![\w>])", f"<{name}>", line)
+            line = _replaced(line, value, f"<{name}>")
     return re.split(r"(?<=\w\w\w)[.!?]\s|(?<=>)[.!?]\s", line)[0][:300]
+
+
+def _replaced(line: str, value: str, placeholder: str) -> str:
+    """Wherever the value stands as a word. A pattern made for each value would take far longer to compile."""
+    start = line.find(value)
+    while start >= 0:
+        end = start + len(value)
+        if _JOINED_BEFORE.match(line, start) or _JOINED_AFTER.match(line, end):
+            start = line.find(value, start + 1)
+        else:
+            line = line[:start] + placeholder + line[end:]
+            start = line.find(value, start + len(placeholder))
+    return line

@@ -62,6 +62,8 @@ def activity_of(run: Run, actions: Sequence[str], locate: Locator) -> Activity:
     results: dict[str, list[tuple[bool, bool]]] = {}
     for step, action in zip(run.steps, actions, strict=True):
         paths = [path for path in map(locate, named_paths(step)) if path]
+        if not (paths or shell_command(step) or is_test(step) or step.observation.startswith("diff --git")):
+            continue
         if is_test(step) and (red := is_red(step)) is not None:
             failing = {path for path in map(locate, _FAILED_TEST.findall(step.observation[-20_000:])) if path}
             tests = {*failing, *(path for path in paths if "test" in path.lower() and not locate.is_scratch(path))}

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
@@ -55,7 +56,7 @@ class Variant:
         return encode(indented(self.to_json()))
 
 
-def read_variant(data: bytes, file: str) -> Variant:
+def read_variant(data: bytes, file: str, *, thoroughly: bool = True) -> Variant:
     if len(data) > MAX_BYTES or too_many_values(data.decode("latin-1")):
         raise ProcmemError(f"{file}: too large for a rejected variant. Restore the file from git, or delete it.")
     try:
@@ -65,7 +66,15 @@ def read_variant(data: bytes, file: str) -> Variant:
         raise ProcmemError(f"{file}:{line}: not JSON ({error}). Restore the file from git, or delete it.") from None
     if too_deep(entry):
         raise ProcmemError(f"{file}: {TOO_DEEP}. Restore the file from git, or delete it.")
+    # One that still has the name of its content is as we wrote it. Loading jsonschema would slow every refinement.
+    with suppress(LookupError, TypeError, ValueError, AttributeError, ProcmemError):
+        if not thoroughly and file.endswith((variant := _from_json(entry)).file_name) and variant.to_json() == entry:
+            return variant
     schema.require("rejected", entry, file)
+    return _from_json(entry)
+
+
+def _from_json(entry: Json) -> Variant:
     # A variant is shown and posted, and a person may have typed its reason.
     entry = redacted(entry)
     edits = tuple(

@@ -1,10 +1,12 @@
 """Gets a memory in compiled form: from the cache if its files are unchanged, or else from what is sound in them."""
 
 import os
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from procmem.jsontext import Json, content_hash
+from procmem.corrections.advisor import Tasks
+from procmem.jsontext import content_hash
 from procmem.procedure.index import INDEX_VERSION, Index
 from procmem.procedure.ranking import Weights
 from procmem.store.cache import Cache
@@ -12,11 +14,13 @@ from procmem.store.files import read_if_there
 from procmem.store.project import VERSION_LENGTH, Project, evidence_folder, graph_file, with_parts
 
 _CACHED_INDEXES = 16
+# A file that is written again within so many seconds may keep its times.
+_CLOCK_TICK = 0.05
 
 
 class Compiled(NamedTuple):
     procedure: Index
-    corrections: Json
+    corrections: Tasks
     # Fitted models by name, which not every caller needs.
     models: Mapping[str, Any]
     # What is known of each file.
@@ -25,15 +29,31 @@ class Compiled(NamedTuple):
 
     @classmethod
     def empty(cls) -> "Compiled":
-        return cls(Index.empty(), {}, {}, {}, "")
+        return cls(Index.empty(), Tasks(), {}, {}, "")
 
 
 class Loader:
     def __init__(self, project: Project, name: str, warn: Callable[[str], None]) -> None:
         self._project, self._name, self._warn = project, name, warn
         self._latest = ("", Compiled.empty())
+        self._settled: tuple[list[tuple[int, ...]], Compiled] = ([], self._latest[1])
 
     def load(self) -> Compiled:
+        """While no file has been touched, this costs the same whatever their size."""
+        paths = [
+            self._project.root / at(name) for name in with_parts(self._name) for at in (graph_file, evidence_folder)
+        ]
+        stats = [path.stat() for path in paths if path.exists()]
+        marks: list[tuple[int, ...]] = [
+            (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats
+        ]
+        known, compiled = self._settled
+        if not marks or marks != known:
+            is_settled = all(time.time() - stat.st_ctime > _CLOCK_TICK for stat in stats)
+            self._settled = (marks if is_settled else [], compiled := self._read())
+        return compiled
+
+    def _read(self) -> Compiled:
         project, names = self._project, with_parts(self._name)
         data, *parts = (read_if_there(project.memory_path(graph_file(name))) for name in names)
         if data is None:
@@ -57,7 +77,7 @@ class Loader:
                 self._warn(problem)
             weights = Weights(entry["by_action"], entry["matches"])
             index = Index(entry["onward"], weights=weights, **entry["index"])
-            self._latest = (key, Compiled(index, entry["corrections"], entry["models"], entry["facts"], version))
+            self._latest = (key, Compiled(index, Tasks(entry["corrections"]), entry["models"], entry["facts"], version))
         return self._latest[1]
 
     def history_facts(self) -> Mapping[str, Any]:

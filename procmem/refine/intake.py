@@ -15,6 +15,7 @@ from procmem.executor import Executor
 from procmem.experience.activity import Locator, activity_of
 from procmem.graph.model import Graph
 from procmem.refine.noticing import noticed
+from procmem.runs.logged import Logged
 from procmem.runs.naming import action_name
 from procmem.runs.record import Run
 from procmem.store.git import Git
@@ -22,7 +23,7 @@ from procmem.store.runlog import RunLog
 from procmem.store.settings import Settings
 
 # Runs are judged for privacy in groups, each of which is a job. These bound the memory that one takes.
-_GROUP_RUNS, _GROUP_CHARACTERS = 1200, 64 * 2**20
+_GROUP_RUNS, _GROUP_BYTES = 1200, 32 * 2**20
 # A small batch is judged beside runs learned before, or no word of it would stand in two runs.
 _CONTEXT = 40
 _COMMITTED_CUES_FROM = 500
@@ -41,10 +42,10 @@ class Intake:
         return self.older + self.whole
 
 
-def pending_runs(log: RunLog, evidence: Evidence, only: Collection[str] | None = None) -> Iterator[Run]:
+def pending_runs(log: RunLog, evidence: Evidence, only: Collection[str] | None = None) -> Iterator[Logged]:
     """The runs that are over and that the evidence does not name."""
     for run_id in sorted(evidence.unnamed(log.unsorted_ids() if only is None else only)):
-        if run := log.get(run_id, if_over=True):
+        if run := log.logged(run_id, if_over=True):
             yield run
 
 
@@ -70,8 +71,9 @@ class _Rules(NamedTuple):
         return vocabulary, [vocabulary.study(run, actions) for run, actions in zip(runs, names, strict=True)]
 
 
-def _digests(job: tuple[_Rules, Locator, list[Run], list[Run]]) -> list[Digest]:
-    rules, locate, runs, context = job
+def _digests(job: tuple[_Rules, Locator, list[Logged], list[Run]]) -> list[Digest]:
+    rules, locate, logged, context = job
+    runs = [run for one in logged if (run := one.run())]
     vocabulary, raw = rules.study(runs + context)
     return [
         vocabulary.clean(digest)._replace(activity=activity_of(run, [step.action for step in digest.steps], locate))
@@ -79,12 +81,12 @@ def _digests(job: tuple[_Rules, Locator, list[Run], list[Run]]) -> list[Digest]:
     ]
 
 
-def _groups(runs: Iterator[Run]) -> Iterator[list[Run]]:
+def _groups(runs: Iterator[Logged]) -> Iterator[list[Logged]]:
     group, size = [], 0
     for run in runs:
         group.append(run)
-        size += sum(len(step.observation) for step in run.steps)
-        if len(group) == _GROUP_RUNS or size > _GROUP_CHARACTERS:
+        size += len(run.data)
+        if len(group) == _GROUP_RUNS or size > _GROUP_BYTES:
             yield group
             group, size = [], 0
     yield from [group] if group else []

@@ -1,6 +1,5 @@
 """The local run log: one append-only JSON Lines file a run, so that recorders need no lock."""
 
-import json
 import os
 import sys
 import time
@@ -11,9 +10,9 @@ from pathlib import Path
 from procmem.errors import ProcmemError
 from procmem.evidence.signals import Signal
 from procmem.jsontext import Json, compact, encode
-from procmem.runs.record import Run, Step, join_messages
+from procmem.runs.logged import Entry, Logged, events_in
+from procmem.runs.record import Run
 from procmem.runs.redaction import scrubbed
-from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
 from procmem.store.files import append_line, read_if_there, write_atomically
 from procmem.store.project import Project
 
@@ -22,14 +21,7 @@ ABANDONED_AFTER = 6 * 3600
 
 
 def events(path: Path, holding: bytes = b"") -> Iterator[Json]:
-    """The lines of a log. One that a crash cut short was never acknowledged, and is passed over."""
-    for line in (read_if_there(path) or b"").split(b"\n"):
-        try:
-            event = json.loads(line) if holding in line else None
-        except ValueError:
-            continue
-        if isinstance(event, dict):
-            yield event
+    return events_in(read_if_there(path) or b"", holding)
 
 
 class RunLog:
@@ -37,14 +29,12 @@ class RunLog:
         self.project = project
         self._folder = (project.log or project.local / "runs") / graph
 
-    def _path(self, run_id: str) -> Path:
-        return self._folder / f"{run_id}.jsonl"
+    def _path(self, run_id: str, suffix: str = ".jsonl") -> Path:
+        return self._folder / f"{run_id}{suffix}"
 
-    def _create(self, run: Run, extra: Json) -> None:
+    def _create(self, entry: Entry) -> None:
         self.project.keep_out_of_git()
-        write_atomically(
-            self._path(run.id), encode(compact({"format_version": FORMAT_VERSION, "run": run.to_json(), **extra}))
-        )
+        write_atomically(self._path(entry.id), entry.data)
 
     def ids(self) -> list[str]:
         return sorted(self.unsorted_ids())
@@ -61,20 +51,20 @@ class RunLog:
             self._folder.stat().st_mtime_ns
         ) if self._folder.exists() else "", labels.stat().st_size if labels.exists() else 0
 
-    def add(self, run: Run) -> bool:
+    def add(self, run: Entry) -> bool:
         """Keep a whole run, and say whether it was new. A known one may bring a new outcome."""
-        if self._path(run.id).with_suffix(".forgotten").exists():
+        if self._path(run.id, ".forgotten").exists():
             return False
-        known = self._read(run.id)[0] if self._path(run.id).exists() else None
-        if known is None:
-            self._create(run, {})
+        known = (logged := self.logged(run.id)) and logged.as_recorded()
+        if not known:
+            self._create(run)
         elif run.success is not None and run.success != self._labels["import"].get(run.id, known.success):
             self.label(run.id, run.success, by="import")
-        return known is None
+        return not known
 
     def begin(self, run: Run, *, by_this_process: bool = True) -> None:
         """A run that hooks record has no one process, so only time tells that it was abandoned."""
-        self._create(run, {"process": [_host(), os.getpid()] if by_this_process else ["", 0]})
+        self._create(Entry.of(run, (_host(), os.getpid()) if by_this_process else ("", 0)))
 
     def append(self, run_id: str, event: Json) -> None:
         """An event is {"step": ...}, perhaps with the "advice" before it; {"heard": ...}; or {"end": ...}."""
@@ -102,7 +92,7 @@ class RunLog:
     def remove(self, run_id: str) -> None:
         """It leaves a tombstone, so that importing it again does not bring it back."""
         self.project.keep_out_of_git()
-        write_atomically(self._path(run_id).with_suffix(".forgotten"), b"")
+        write_atomically(self._path(run_id, ".forgotten"), b"")
         self._path(run_id).unlink(missing_ok=True)
 
     @cached_property
@@ -116,20 +106,17 @@ class RunLog:
         """The outcomes given after the fact. A person's outranks a file's."""
         return self._labels["import"] | self._labels["person"]
 
-    def get(self, run_id: str, *, if_over: bool = False) -> Run | None:
-        """The run; or None if nothing of it is left, or `if_over` and it is still being recorded."""
-        run, process = self._read(run_id)
-        if run is None or (if_over and process and self._is_running(run_id, *process)):
+    def logged(self, run_id: str, *, if_over: bool = False) -> Logged | None:
+        """None if there is no such run, or `if_over` and it is still being recorded."""
+        path = self._path(run_id)
+        if not (data := read_if_there(path)):
             return None
-        for labels in self._labels.values():
-            if run_id in labels:
-                run = run._replace(success=labels[run_id], inferred=False)
-        if run.success is None and run.score is None and run_id not in self._labels["person"]:
-            from procmem.runs.outcome import inferred_outcome
+        labels = {by: labels[run_id] for by, labels in self._labels.items() if run_id in labels}
+        logged = Logged(str(path), data, labels)
+        return None if if_over and (process := logged.recorder()) and self._is_running(run_id, *process) else logged
 
-            success = inferred_outcome(run)
-            run = run._replace(success=success, inferred=success is not None)
-        return run
+    def get(self, run_id: str, *, if_over: bool = False) -> Run | None:
+        return logged.run() if (logged := self.logged(run_id, if_over=if_over)) else None
 
     def advice(self, run_id: str) -> list[Json]:
         """For each step that asked for advice: the graph's `version`, `control`, `withheld` and `followed`."""
@@ -146,27 +133,6 @@ class RunLog:
             problem = f"{len(matches)} runs match" if matches else "No run matches"
             raise ProcmemError(f"{problem} {wanted!r}. `procmem runs` lists their ids.")
         return matches[0]
-
-    def _read(self, run_id: str) -> tuple[Run | None, tuple[str, int] | None]:
-        """The run and, if it has not ended, the process that records it."""
-        lines = events(self._path(run_id))
-        header = next(lines, {})
-        if is_newer(header.get("format_version")):
-            raise ProcmemError(f"{self._path(run_id)} has format {header['format_version']}, but {UPGRADE}.")
-        if "run" not in header:
-            return None, None
-        fields, process = header["run"], header.get("process")
-        heard: list[str] = []
-        steps = [Step(**step) for step in fields["steps"]]
-        for event in lines:
-            if "step" in event:
-                steps.append(Step(**event["step"])._replace(heard=join_messages(heard)))
-                heard = []
-            elif "heard" in event:
-                heard.append(event["heard"])
-            elif "end" in event:
-                fields, process = fields | event["end"], None
-        return Run(**{"heard": join_messages(heard), **fields, "steps": tuple(steps)}), process
 
     def _is_running(self, run_id: str, host: str, pid: int) -> bool:
         if time.time() - self._path(run_id).stat().st_mtime > ABANDONED_AFTER:

@@ -111,7 +111,10 @@ class Snapshot:
 
     @cached_property
     def variants(self) -> dict[str, Variant]:
-        return {path: read_variant(self.files[path], path) for path in self.under(rejected_folder(self.name), ".json")}
+        return {
+            path: read_variant(self.files[path], path, thoroughly=False)
+            for path in self.under(rejected_folder(self.name), ".json")
+        }
 
 
 def runs_brought(git: Git, commit: str, name: str) -> list[Digest]:

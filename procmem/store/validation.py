@@ -1,6 +1,7 @@
 """Checks any memory file, by what its place in the repo says it is."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from procmem.errors import ProcmemError
@@ -14,6 +15,12 @@ from procmem.graph.variants import read_variant
 from procmem.store.fragments import read_entries
 from procmem.store.project import FOLDER, Project
 from procmem.store.settings import parse_settings
+
+_READERS: dict[str, Callable[[bytes, str], object]] = {
+    ".toml": parse_settings,
+    ".jsonl": read_evidence,
+    ".json": read_variant,
+}
 
 
 def is_graph_file(path: Path) -> bool:
@@ -53,7 +60,7 @@ def check_file(path: Path) -> list[Finding]:
     is_evidence = re.fullmatch(r"[0-9a-f]{16}(?:\.pack)?\.jsonl", path.name) and path.parent.name != "recall"
     if is_evidence and path.name not in (batch_name(data), pack_name(data)):
         findings.append(Finding(1, "altered", "evidence has been changed since it was written", "restore it from git"))
-    reader = {".toml": parse_settings, ".jsonl": read_evidence, ".json": read_variant}.get(path.suffix)
+    reader = _READERS.get(path.suffix)
     try:
         if path.parent.name == "recall":
             list(read_entries(data, path.name))

@@ -1,0 +1,87 @@
+"""A run as the local log holds it: a line that starts it, and a line for each event since."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from procmem.errors import ProcmemError
+from procmem.jsontext import Json, compact, encode
+from procmem.runs.record import Run, Step, join_messages
+from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
+
+# A host's name and a process id.
+Process = tuple[str, int]
+
+
+def events_in(data: bytes, holding: bytes = b"") -> Iterator[Json]:
+    """The lines of a log. One that a crash cut short was never acknowledged, and is passed over."""
+    for line in data.split(b"\n"):
+        try:
+            event = json.loads(line) if holding in line else None
+        except ValueError:
+            continue
+        if isinstance(event, dict):
+            yield event
+
+
+class Entry(NamedTuple):
+    """A run that is ready to be written."""
+
+    id: str
+    name: str
+    success: bool | None
+    data: bytes
+
+    @classmethod
+    def of(cls, run: Run, recorder: Process | None = None) -> "Entry":
+        header = {"format_version": FORMAT_VERSION, "run": run.to_json(), **({"process": recorder} if recorder else {})}
+        return cls(run.id, run.name, run.success, encode(compact(header)))
+
+
+class Logged(NamedTuple):
+    """A run that is yet to be parsed, perhaps by another process."""
+
+    file: str
+    data: bytes
+    # The outcomes given since, by "import" and by "person".
+    labels: Mapping[str, bool | None]
+
+    def recorder(self) -> Process | None:
+        """The process that began it, if it has not ended."""
+        if any("end" in event for event in events_in(self.data, b'{"end":')):
+            return None
+        header = next(events_in(self.data.partition(b"\n")[0], b'"process":'), {})
+        return header.get("process")
+
+    def as_recorded(self) -> Run | None:
+        """None if nothing of it is left."""
+        lines = events_in(self.data)
+        header = next(lines, {})
+        if is_newer(header.get("format_version")):
+            raise ProcmemError(f"{self.file} has format {header['format_version']}, but {UPGRADE}.")
+        if "run" not in header:
+            return None
+        fields, heard = header["run"], list[str]()
+        steps = [Step(**step) for step in fields["steps"]]
+        for event in lines:
+            if "step" in event:
+                steps.append(Step(**event["step"])._replace(heard=join_messages(heard)))
+                heard = []
+            elif "heard" in event:
+                heard.append(event["heard"])
+            elif "end" in event:
+                fields = fields | event["end"]
+        return Run(**{"heard": join_messages(heard), **fields, "steps": tuple(steps)})
+
+    def run(self) -> Run | None:
+        """With its latest label; or with none, the outcome that its steps show."""
+        if (run := self.as_recorded()) is None:
+            return None
+        for success in self.labels.values():
+            run = run._replace(success=success, inferred=False)
+        if run.success is None and run.score is None and "person" not in self.labels:
+            from procmem.runs.outcome import inferred_outcome
+
+            success = inferred_outcome(run)
+            run = run._replace(success=success, inferred=success is not None)
+        return run
