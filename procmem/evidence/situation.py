@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from procmem.evidence.records import Digest, StepDigest, Words
 
-START = "START"
+START, END = "START", "END"
 _MAX_DONE = 30
 
 

@@ -1,16 +1,18 @@
 """Advice, and how remarks are fitted into its budget."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from types import SimpleNamespace
 
-from procmem.evidence.cues import WORD
 from procmem.models import tokens
-from procmem.procedure.advisor import Remark
+from procmem.procedure.outlook import Remark
 from procmem.runs.redaction import ADVICE_CLOSES, ADVICE_OPENS
 
 # The tags let the readers drop this text when it comes back in a transcript.
 _OPENING = f"{ADVICE_OPENS}Hints from past runs; use your own judgement.\n"
 _BRIEF_BELOW = 60
+# Lower case, with a space for all other ASCII. It is many times quicker than a pattern.
+_WORDS_ONLY = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256)).lower()
 
 
 class Advice(SimpleNamespace):
@@ -56,6 +58,7 @@ class Advice(SimpleNamespace):
         return bool(self.text)
 
 
+@lru_cache
 def room(budget: int) -> int:
     """The tokens that a budget leaves for remarks."""
     return budget - tokens.estimate(_opening(budget) + ADVICE_CLOSES)
@@ -80,29 +83,42 @@ def lines_within(remarks: Sequence[Remark], budget: int) -> list[str]:
 
 def choose(remarks: Sequence[Remark], budget: int) -> tuple[dict[int, str], dict[int, str]]:
     """By the place of each remark: the lines that go in, and why the others do not."""
-    left = room(budget)
+    left, has_lead = room(budget), False
     lines: dict[int, str] = {}
     reasons: dict[int, str] = {}
-    for position, remark in sorted(enumerate(remarks), key=lambda pair: pair[1].rank):
-        forms = [_as_line(text) for text in (remark.text, remark.brief) if text]
-        line = next((form for form in forms if tokens.estimate(form + "\n") <= left), None)
-        if not remark.leads and any(_repeats(remark.text, said) for said in lines.values()):
+    said = b""
+    for _, position in sorted((remark.rank, position) for position, remark in enumerate(remarks)):
+        _, text, brief, leads, follows = remarks[position]
+        line, cost, words, core = _as_line(text)
+        if not leads and core and core in said:
             reasons[position] = "said already"
-        elif remark.follows and not any(remarks[taken].leads for taken in lines):
+        elif follows and not has_lead:
             reasons[position] = "the step that it is about was left out"
-        elif line is None:
-            reasons[position] = "no room in the budget"
         else:
-            lines[position] = line
-            left -= tokens.estimate(line + "\n")
+            if cost > left and brief:
+                line, cost, words, _ = _as_line(brief)
+            if cost > left or not line:
+                reasons[position] = "no room in the budget"
+            else:
+                lines[position], left, said, has_lead = line, left - cost, said + words + b"|", has_lead or leads
     return dict(sorted(lines.items())), reasons
 
 
-def _repeats(text: str, said: str) -> bool:
-    """Whether it has the same words in a row, whichever kind of memory put its own lead before them."""
-    core = " ".join(WORD.findall(text.partition(": ")[2].lower() or text.lower()))
-    return core.count(" ") >= 3 and core in " ".join(WORD.findall(said.lower()))
+@lru_cache(maxsize=8192)
+def _as_line(text: str) -> tuple[str, int, bytes, bytes]:
+    """A text as it is said, its cost and its words; and those after any lead, if they are enough to tell a repeat.
 
-
-def _as_line(text: str) -> str:
-    return " ".join(text.replace(ADVICE_OPENS, "<_procmem>").replace(ADVICE_CLOSES, "</_procmem>").split())
+    So a thing is said once, whichever kind of memory put its own lead before it.
+    """
+    if "<" in text:
+        text = text.replace(ADVICE_OPENS, "<_procmem>").replace(ADVICE_CLOSES, "</_procmem>")
+    line = " ".join(text.split())
+    lead, _, rest = line.encode(errors="replace").partition(b": ")
+    opening, core = lead.translate(_WORDS_ONLY).split(), rest.translate(_WORDS_ONLY).split()
+    words = b" ".join(opening + core)
+    return (
+        line,
+        tokens.estimate(line + "\n"),
+        words,
+        b" ".join(core) if core[3:] else words * (not core and len(opening) > 3),
+    )

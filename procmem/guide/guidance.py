@@ -11,8 +11,8 @@ from procmem.guide.advice import Advice, fit, room
 from procmem.jsontext import compact, content_hash
 from procmem.models import tokens
 from procmem.models.client import Model
-from procmem.procedure.advisor import Outlook, Remark
 from procmem.procedure.index import Index
+from procmem.procedure.outlook import Outlook, Remark
 from procmem.procedure.ranking import Option
 from procmem.runs.record import Step
 from procmem.store.cache import Cache

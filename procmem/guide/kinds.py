@@ -1,9 +1,7 @@
 """What corrections, experience and recall have to add to the procedure's advice."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 from procmem.corrections import risk
 from procmem.corrections.advisor import Corrector
@@ -13,10 +11,13 @@ from procmem.evidence.situation import Situation
 from procmem.experience.advisor import NOTE, facts_about
 from procmem.guide.guide import Guide
 from procmem.guide.loading import Compiled
-from procmem.procedure.advisor import Outlook, Remark
+from procmem.procedure.outlook import Outlook, Remark
 from procmem.runs.naming import shell_command
 from procmem.runs.paths import mentioned_in, named_paths
 from procmem.runs.record import Step
+
+if TYPE_CHECKING:
+    from procmem.recall.advisor import Reminder
 
 _PATHS = 100
 
@@ -31,14 +32,12 @@ class OtherKinds:
         fitted = None if guide.is_hook else memory.models.get("risk")
         self._model = risk.RiskModel(*fitted) if fitted else None
         self._trail = self._model and risk.Trail(self._model, words, agent)
+        self.risk = self._trail.risk() if self._trail else None
         self._query, self._reminder = task, guide.reminder()
         # The last step, and what the user has said since: it is these that may name a file.
         self._last: Step | None = None
         self._said = [task]
-
-    @cached_property
-    def _history(self) -> Mapping[str, Any]:
-        return self._guide.loader.history_facts()
+        self._history = guide.loader.history_facts()
 
     def hear(self, message: str) -> None:
         self._query, self._said = message or self._query, [message, *self._said[:2]]
@@ -51,20 +50,26 @@ class OtherKinds:
         self._corrector.hear(digest.heard or ())
         if self._trail:
             self._trail.see(digest)
-
-    def risk(self) -> float | None:
-        return self._trail.risk() if self._trail else None
+            self.risk = self._trail.risk()
 
     def added_to(self, outlook: Outlook, situation: Situation) -> Outlook:
-        outlook = self._experienced(self._corrected(outlook, situation))
-        return outlook._replace(remarks=[*outlook.remarks, *self._recalled(situation)])
+        if self._memory.corrections or self._model:
+            outlook = self._corrected(outlook, situation)
+        if self._memory.facts or self._history:
+            outlook = self._experienced(outlook)
+        # A hook has time for a search only when the user has just spoken.
+        if self._reminder and (situation.just_heard or not self._guide.is_hook):
+            outlook = outlook._replace(remarks=[*outlook.remarks, *self._recalled(self._reminder, situation)])
+        return outlook
 
     def _corrected(self, outlook: Outlook, situation: Situation) -> Outlook:
         self._corrector.hear(situation.heard)
         due = self._corrector.due(situation, outlook.next, outlook.next[1 if outlook.is_command else 3 :])
-        at_risk = [risk.WARNING] if self._model and situation.done and self._model.is_high(self.risk() or 0) else []
+        at_risk = [risk.WARNING] if self._model and situation.done and self._model.is_high(self.risk or 0) else []
         added = [Remark(2 + 3 * n, text) for n, text in enumerate(due[:2])]
         added += [Remark(4, text) for text in (*self._corrector.briefing(situation), *at_risk) if text not in due[:2]]
+        if not added:
+            return outlook
 
         def is_new(text: str) -> bool:
             # A general correction is also a pitfall in the procedure graph.
@@ -78,8 +83,6 @@ class OtherKinds:
         )
 
     def _experienced(self, outlook: Outlook) -> Outlook:
-        if not (self._memory.facts or self._history):
-            return outlook
         paths = [path for text in self._said for path in mentioned_in(text)]
         if self._last:
             paths += [*named_paths(self._last), *mentioned_in(shell_command(self._last).partition("\n")[0])]
@@ -89,12 +92,9 @@ class OtherKinds:
             warnings=[*(note.text for note in notes), *outlook.warnings], remarks=[*notes, *outlook.remarks, *others]
         )
 
-    def _recalled(self, situation: Situation) -> list[Remark]:
-        # A hook has time for a search only when the user has just spoken.
-        if self._reminder is None or (self._guide.is_hook and not situation.just_heard):
-            return []
+    def _recalled(self, reminder: "Reminder", situation: Situation) -> list[Remark]:
         try:
-            facts = self._reminder.facts(self._query, situation.last)
+            facts = reminder.facts(self._query, situation.last)
         except Exception as error:
             self._guide.warn(f"Advice does without recall: {error}")
             return []

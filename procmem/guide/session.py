@@ -8,7 +8,8 @@ from procmem.guide.advice import Advice, choose, wrapped
 from procmem.guide.guide import Guide
 from procmem.guide.kinds import OtherKinds
 from procmem.jsontext import Json
-from procmem.procedure.advisor import Advisor, Remark
+from procmem.procedure.advisor import Advisor
+from procmem.procedure.outlook import Remark
 from procmem.runs.record import Step, join_messages
 
 _LAST_STEPS = 3
@@ -35,7 +36,7 @@ class Session:
         self._advisor = Advisor(memory.procedure, task, guide.settings.actions)
         self._others = OtherKinds(guide, memory, task, agent)
         self._steps: deque[Step] = deque(maxlen=_LAST_STEPS)
-        self._heard = ""
+        self._heard, self._model = "", os.environ.get("PROCMEM_GUIDE_MODEL")
         # The remarks that the last advice held.
         self.said: list[Remark] = []
 
@@ -75,15 +76,15 @@ class Session:
         *,
         names_only: bool = False,
         choices: Sequence[str] | None = None,
-        only: Callable[[Remark], bool] = lambda remark: True,
+        only: Callable[[Remark], bool] | None = None,
     ) -> Callable[[], Advice]:
         """Take stock of the run. The call returned gives the advice, and may be slow while the run goes on."""
         guide, outlook = self._guide, self._advisor.outlook(names_only=names_only, choices=choices)
-        outlook, danger = self._others.added_to(outlook, self._advisor.situation), self._others.risk()
-        outlook = outlook._replace(remarks=[*filter(only, outlook.remarks)])
+        outlook, danger = self._others.added_to(outlook, self._advisor.situation), self._others.risk
+        outlook = outlook._replace(remarks=[*filter(only, outlook.remarks)]) if only else outlook
         tokens = guide.settings.guide_budget if budget is None else budget
-        name = os.environ.get("PROCMEM_GUIDE_MODEL") if model is None else model
-        steps = [*self._steps, Step("", heard=self._heard)]
+        name = self._model if model is None else model
+        steps = [*self._steps, Step("", heard=self._heard)] if name else []
 
         def answer() -> Advice:
             worded = None
@@ -101,7 +102,7 @@ class Session:
             advice.risk = danger
             self.said = [outlook.remarks[n] for n in lines]
             advice.left_out = [{"text": outlook.remarks[n].text, "reason": why} for n, why in reasons.items()]
-            self._suggested = next((action for action in advice.next[:1] if action in advice.text), "")
+            self._suggested = advice.next[0] if advice.next and advice.next[0] in advice.text else ""
             return Advice() if self._is_withheld else advice
 
         return answer

@@ -8,7 +8,7 @@ from procmem.graph.model import START, Graph, text_of
 from procmem.procedure.index import Index, spellings
 from procmem.procedure.ranking import Option, Weights
 from procmem.procedure.routes import Routes
-from procmem.procedure.wording import lesson_error, sentences
+from procmem.procedure.wording import lesson_error, lesson_target, sentences
 from procmem.runs.redaction import redact
 
 
@@ -17,8 +17,10 @@ def compile_index(graph: Graph, tally: Tally, around: Iterable[str] | None = Non
     routes = Routes(graph)
     nodes = set(graph.nodes) if around is None else {n for node in around for n in (node, *routes.onward(node))}
     actions = sorted(filter(graph.is_action, nodes & graph.nodes.keys()))
+    onward = {node: routes.options(node, tally) for node in (START, *actions)}
+    backed = {node for node, options in onward.items() if any(option.backing == "evidence" for option in options)}
     return Index(
-        {node: [*map(_without_secrets, routes.options(node, tally))] for node in (START, *actions)},
+        {node: [_prepared(option, options, backed) for option in options] for node, options in onward.items()},
         _pitfalls(graph, tally),
         {
             action: sentences(redact(text_of(graph.nodes[action], "pitfalls")))
@@ -36,10 +38,18 @@ def compile_index(graph: Graph, tally: Tally, around: Iterable[str] | None = Non
     )
 
 
-def _without_secrets(option: Option) -> Option:
+def _prepared(option: Option, beside: list[Option], backed: set[str]) -> Option:
     """Advice is sent to models and posted in pull requests, and a person may have written a secret into a graph."""
     pitfalls = [*map(redact, option.pitfalls)]
-    return option._replace(condition=redact(option.condition), guidance=redact(option.guidance), pitfalls=pitfalls)
+    warned = [(text, target) for text in pitfalls if (target := lesson_target(text))]
+    return option._replace(
+        condition=redact(option.condition),
+        guidance=redact(option.guidance),
+        pitfalls=pitfalls,
+        cautions=[text for text in pitfalls if not lesson_error(text)],
+        lessons_beside=[text for text, target in warned if all(other.action != target for other in beside)],
+        leads_to_evidence=option.action in backed,
+    )
 
 
 def _fitted(tally: Tally) -> tuple[Weights, dict[str, float]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from procmem.procedure.ranking import Option, Weights
 
 # Part of the cache key. Raise it with any change to what an index holds or to how it is computed.
-INDEX_VERSION = 6
+INDEX_VERSION = 7
 # How alike a misspelled action and a node must be, as difflib measures it.
 _ALIKE = 0.86
 
@@ -31,7 +31,7 @@ class Index(NamedTuple):
         return cls({}, {}, {}, {}, {}, {}, Weights({}), {})
 
     def options(self, node: str) -> list[Option]:
-        return [Option(*entry) for entry in self.onward.get(node, ())]
+        return [*map(Option._make, self.onward[node])] if node in self.onward else []
 
     def locate(self, action: str, *, exactly: bool = False) -> str | None:
         """The node for an action, even a misspelled one."""

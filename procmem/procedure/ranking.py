@@ -35,6 +35,17 @@ class Option(NamedTuple):
     condition_stems: Sequence[str] = ()
     # Whether its confidence has reached the validated stage.
     is_validated: bool = False
+    # The rest saves a step some work. The stems of its name:
+    name_stems: Sequence[str] = ()
+    # Of its pitfalls, those of taking it; and those about a step that is not on offer here.
+    cautions: Sequence[str] = ()
+    lessons_beside: Sequence[str] = ()
+    # Whether runs back any way on from it.
+    leads_to_evidence: bool = False
+
+
+# The best first, each with its probability.
+Ranked = list[tuple[Option, float]]
 
 
 class Weights(NamedTuple):
@@ -48,14 +59,14 @@ def stems(words: tuple[str, ...]) -> frozenset[str]:
 
 
 @lru_cache(maxsize=4096)
-def _name_stems(action: str) -> frozenset[str]:
+def name_stems(action: str) -> frozenset[str]:
     return stems(tuple(word for word in cues.name_words(action) if word not in cues.STOP_WORDS))
 
 
 @lru_cache(maxsize=20_000)
 def name_share(action: str, found: frozenset[str]) -> float:
     """How much of an action's name is among some stems."""
-    name = _name_stems(action)
+    name = name_stems(action)
     return len(name & found) / (len(name) or 1)
 
 
@@ -64,12 +75,18 @@ class Reading:
 
     def __init__(self, situation: Situation) -> None:
         self.situation = situation
-        self.features = situation.features()
+        self._features: list[str] | None = None
         self.heard, self.task, self.result = (
             stems(situation.heard),
             stems(situation.task),
             stems(situation.result),
         )
+
+    @property
+    def features(self) -> list[str]:
+        if self._features is None:
+            self._features = self.situation.features()
+        return self._features
 
     def matches(self, action: str) -> tuple[float, float, float, float]:
         """How much of an action's name the message, the task and the result hold; and whether it was done."""
@@ -82,30 +99,33 @@ class Reading:
         shares = ([*map(name_share, actions, map(attrgetter(part), readings))] for part in ("heard", "task", "result"))
         return [*shares, [*map(contains, map(attrgetter("situation.done"), readings), actions)]]
 
-    def score(self, option: Option, weights: Weights) -> float:
-        score = option.prior + sum(map(mul, weights.matches, self.matches(option.action)))
-        if own := weights.by_action.get(option.action):
-            score += sum(map(own.get, self.features, repeat(0.0)))
-        if option.condition_stems and (shared := self.shared_words(option)):
-            score += CONDITION_WORD * min(shared, 3) * (shared / len(option.condition_stems)) ** 0.5
-        return score
+    def _come_up(self) -> frozenset[str]:
+        return self.heard.union(self.task, self.result, () if self.situation.error is None else _FAILURE_WORDS)
 
     def shared_words(self, option: Option) -> int:
         """How many words of a written condition have come up."""
-        parts = (self.heard, self.task, self.result, () if self.situation.error is None else _FAILURE_WORDS)
-        return sum(any(stem in part for part in parts) for stem in option.condition_stems)
+        return len(self._come_up().intersection(option.condition_stems))
 
-    def rank(self, options: Sequence[Option], weights: Weights) -> list[tuple[Option, float]]:
-        """The best option for each action, best first, each with its probability."""
+    def rank(self, options: Sequence[Option], weights: Weights) -> Ranked:
+        """The best option for each action."""
         best: dict[str, tuple[float, Option]] = {}
+        come_up, done = self._come_up(), self.situation.done
         for option in options:
-            score = self.score(option, weights)
-            if option.action not in best or score > best[option.action][0]:
-                best[option.action] = score, option
-        top = max((score for score, _ in best.values()), default=0.0)
-        total = sum(math.exp(score - top) for score, _ in best.values())
-        return by_chance((option, math.exp(score - top) / total) for score, option in best.values())
+            action, score = option.action, option.prior
+            if action in done or not come_up.isdisjoint(option.name_stems):
+                score += sum(map(mul, weights.matches, self.matches(action)))
+            if action in weights.by_action:
+                score += sum(map(weights.by_action[action].get, self.features, repeat(0.0)))
+            if not come_up.isdisjoint(written := option.condition_stems):
+                shared = len(come_up.intersection(written))
+                score += CONDITION_WORD * min(shared, 3) * (shared / len(written)) ** 0.5
+            if action not in best or score > best[action][0]:
+                best[action] = score, option
+        ordered = sorted(best.values(), key=lambda pair: (-pair[0], pair[1].action))
+        odds = [math.exp(score - ordered[0][0]) for score, _ in ordered]
+        total = sum(odds)
+        return [(pair[1], own / total) for pair, own in zip(ordered, odds, strict=True)]
 
 
-def by_chance(ranked: Iterable[tuple[Option, float]]) -> list[tuple[Option, float]]:
+def by_chance(ranked: Iterable[tuple[Option, float]]) -> Ranked:
     return sorted(ranked, key=lambda pair: (-pair[1], pair[0].action))

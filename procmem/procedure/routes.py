@@ -8,7 +8,7 @@ from procmem.evidence.confidence import OBSERVATION, VALIDATED
 from procmem.evidence.tally import Tally
 from procmem.graph.authorship import has_generated_origin, is_models, is_persons, person_had_a_hand
 from procmem.graph.model import END, START, EdgeId, Graph, text_of
-from procmem.procedure.ranking import SMOOTHING, Option, stems
+from procmem.procedure.ranking import SMOOTHING, Option, name_stems, stems
 from procmem.procedure.wording import sentences
 
 # A person's transition starts with the mass of this many successful steps.
@@ -82,4 +82,5 @@ class Routes:
             cues.unique(sentence for edge in edges for sentence in sentences(text_of(edge, "pitfalls"))),
             sorted(stems(tuple(word for edge in written for word in cues.text_cues(text_of(edge, "condition"))))),
             belief.stage >= VALIDATED,
+            sorted(name_stems(target)),
         )

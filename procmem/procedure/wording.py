@@ -14,8 +14,10 @@ _LEADS = {
     "error": "it failed with",
 }
 _QUOTED_CLAUSE = re.compile(rf"({'|'.join(_LEADS.values())}) (\"[^\"]*\"(?: or \"[^\"]*\")*)")
+_SENTENCE_END = re.compile(r"[.!?]\s")
 _JOINT = "; or "
 JUST_FAILED = "that step failed"
+_SIGNS = ('"', JUST_FAILED, "lists several", "still unused")
 HEAR_FIRST = "Hear from the user first."
 
 
@@ -46,7 +48,10 @@ def _clauses(kind: str, found: tuple[str, ...]) -> frozenset[str]:
 
 def holding(condition: str, situation: Situation) -> list[str]:
     """The clauses of a condition that hold in a run under way, whose error is not masked."""
-    true = clauses_of(situation) if condition else set()
+    # Every learned clause has one of these, and most written conditions do not.
+    if not any(map(condition.__contains__, _SIGNS)):
+        return []
+    true = clauses_of(situation)
     return [
         clause
         for clause in split_clauses(condition)
@@ -86,6 +91,11 @@ def sentences(text: str) -> list[str]:
         return []
     parts = re.split(r'(?<=[.!?])\s+(?=[A-Z`])(?=(?:[^"]*"[^"]*")*[^"]*$)', " ".join(text[:4000].split()))
     return [part for part in parts if part]
+
+
+def first_sentence(text: str) -> str:
+    """Empty where that is all there is."""
+    return "".join(sentences(text)[:1]) if _SENTENCE_END.search(text) else ""
 
 
 def listed(names: Iterable[str]) -> str:

@@ -12,6 +12,7 @@ from procmem.store.project import Project
 from procmem.store.settings import Settings, parse_settings, settings_file
 
 _CHECKSUM = 8
+_DECODER = json.JSONDecoder()
 
 
 def _checksum(data: bytes | memoryview) -> bytes:
@@ -28,8 +29,11 @@ class Shelf(Mapping[str, Any]):
     def __getitem__(self, key: str) -> Any:
         if key not in self._parsed:
             start = self._base + self._starts[key]
-            self._parsed[key] = json.loads(self._data[start : self._data.index(b"\n", start)])
+            self._parsed[key] = _DECODER.raw_decode(self._data[start : self._data.index(b"\n", start)].decode())[0]
         return self._parsed[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._starts
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._starts)

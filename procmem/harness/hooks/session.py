@@ -10,7 +10,7 @@ from procmem.guide.guide import Guide
 from procmem.guide.session import Session, settled
 from procmem.harness.hooks.harnesses import INSIDE
 from procmem.jsontext import Json, compact, content_hash
-from procmem.procedure.advisor import Remark
+from procmem.procedure.outlook import Remark
 from procmem.runs import record
 from procmem.runs.naming import action_name, shell_command
 from procmem.runs.paths import named_paths
