@@ -4,8 +4,9 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, get_type_hints
 
 from procmem.evidence.summary import counted
 from procmem.jsontext import Json, compact, encode
@@ -36,9 +37,17 @@ class Call:
 
 
 def usage(input_tokens: Any, output_tokens: Any, cost: Any) -> Json:
-    """The fields of a call, from figures that somebody else reports."""
-    price = None if cost is None or not math.isfinite(float(cost)) else float(cost)
-    return {"input_tokens": int(input_tokens or 0), "output_tokens": int(output_tokens or 0), "cost": price}
+    """The fields of a call, from figures that somebody else reports. One that is rubbish counts as unknown."""
+    tokens_in, tokens_out = (int(_amount(count) or 0) for count in (input_tokens, output_tokens))
+    return {"input_tokens": tokens_in, "output_tokens": tokens_out, "cost": _amount(cost)}
+
+
+def _amount(figure: Any) -> float | None:
+    try:
+        amount = float(figure)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return amount if 0 <= amount < math.inf else None
 
 
 def record(project: Project, call: Call) -> None:
@@ -49,7 +58,15 @@ def record(project: Project, call: Call) -> None:
 
 
 def recorded(project: Project, day: str = "") -> list[Call]:
-    return [Call(**event) for event in events(project.local / _FILE, f'"time":"{day}'.encode())]
+    """A damaged line is passed over, and so is a field that a later release wrote."""
+    kinds, found = get_type_hints(Call), []
+    kinds |= {"seconds": int | float, "cost": int | float | None}
+    for event in events(project.local / _FILE, f'"time":"{day}'.encode()):
+        known = {name: value for name, value in event.items() if name in kinds}
+        with suppress(TypeError):
+            if all(isinstance(value, kinds[name]) for name, value in known.items()):
+                found.append(Call(**known))
+    return found
 
 
 def totals(calls: Sequence[Call]) -> Json:

@@ -1,5 +1,6 @@
 """One model, through litellm, with a deadline and a record of what each call cost."""
 
+import math
 import os
 import threading
 import time
@@ -19,6 +20,10 @@ from procmem.store.settings import Settings
 
 class TooLong(ProcmemError):
     """The request does not fit the model's context window."""
+
+
+class TooSlow(ProcmemError):
+    """No reply came before the deadline."""
 
 
 @cache
@@ -72,41 +77,40 @@ class Model:
                 "type": "json_schema",
                 "json_schema": {"name": "reply", "schema": schema},
             }
-        return redact(self._call("completion", request, lambda reply: reply.choices[0].message.content or "", run))
+        return redact(self._call("completion", request, _text, run))
 
     def embed(self, texts: Sequence[str]) -> Any:
         """A vector for each text."""
-        return self._call("embedding", {"input": [*map(redact, texts)]}, lambda r: [e["embedding"] for e in r.data], "")
+        return self._call("embedding", {"input": [*map(redact, texts)]}, partial(_vectors, len(texts)), "")
 
     def rerank(self, query: str, texts: Sequence[str]) -> list[float]:
         """How well each text answers the query."""
         request = {"query": redact(query), "documents": [*map(redact, texts)]}
         scores = self._call(
-            "rerank", request, lambda r: {e["index"]: float(e["relevance_score"]) for e in r.results}, ""
+            "rerank", request, lambda r: {e["index"]: _finite(e["relevance_score"]) for e in r.results}, ""
         )
         return [scores.get(n, 0.0) for n in range(len(texts))]
 
     def _call(self, kind: str, request: dict[str, Any], read: Callable[[Any], Any], run: str) -> Any:
         self._spending.require_room()
         litellm = _litellm()
-        request = request | {"model": self.name, "timeout": self._timeout, "num_retries": 0, "drop_params": True}
+        # For an embedding, litellm heeds only `max_retries`. Retries would go on, and be paid for, past our deadline.
+        request = request | {"num_retries": 0, "max_retries": 0}
+        request |= {"model": self.name, "timeout": self._timeout, "drop_params": True}
         started = time.monotonic()
         try:
             response = self._within_deadline(partial(getattr(litellm, kind), **request))
             answer = read(response)
         except Exception as error:  # litellm's errors have no one base class.
             self._record(started, run=run, failed=True)
-            reason = f"no reply in {self._timeout:g} s" if isinstance(error, TimeoutError) else redact(str(error))[:300]
+            if isinstance(error, TimeoutError | litellm.Timeout):
+                raise TooSlow(f"The model {self.name} failed: no reply in {self._timeout:g} s") from None
             failure = TooLong if isinstance(error, litellm.ContextWindowExceededError) else ProcmemError
-            raise failure(f"The model {self.name} failed: {reason}") from None
+            raise failure(f"The model {self.name} failed: {redact(str(error))[:300]}") from None
         usage = getattr(response, "usage", None)
-        self._record(
-            started,
-            run=run,
-            input_tokens=getattr(usage, "prompt_tokens", 0) or 0,
-            output_tokens=getattr(usage, "completion_tokens", 0) or 0,
-            cost=response._hidden_params.get("response_cost"),
-        )
+        tokens_in, tokens_out = (getattr(usage, name, 0) for name in ("prompt_tokens", "completion_tokens"))
+        cost = response._hidden_params.get("response_cost")
+        self._record(started, run=run, **calls.usage(tokens_in, tokens_out, cost))
         return answer
 
     def _within_deadline(self, request: Callable[[], Any]) -> Any:
@@ -128,3 +132,22 @@ class Model:
         call = calls.Call(self._role, self.name, self._graph, now(), seconds, refinement=self._refinement, **result)
         self.calls.append(call)
         calls.record(self._project, call)
+
+
+def _text(reply: Any) -> str:
+    if not isinstance(text := reply.choices[0].message.content or "", str):
+        raise ValueError("its reply is not a text")
+    return text
+
+
+def _vectors(count: int, reply: Any) -> list[list[float]]:
+    vectors = [[*map(_finite, entry["embedding"])] for entry in reply.data]
+    if len(vectors) != count or len({*map(len, vectors)}) > 1 or not all(vectors):
+        raise ValueError(f"its reply is not {count} vectors of one length")
+    return vectors
+
+
+def _finite(number: Any) -> float:
+    if not math.isfinite(value := float(number)):
+        raise ValueError(f"its reply holds the number {value}")
+    return value

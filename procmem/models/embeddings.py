@@ -1,14 +1,16 @@
 """How alike texts are by their meaning: with a small local model, or any embedding model of litellm's."""
 
+import time
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from procmem.errors import ProcmemError
 from procmem.jsontext import content_hash
-from procmem.models.client import Model
+from procmem.models.client import Model, TooSlow
 from procmem.store.cache import Cache
 from procmem.store.project import Project
 from procmem.store.settings import Settings
@@ -18,6 +20,9 @@ _LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 # As many tokens as the local model was trained on.
 _MAX_TOKENS = 256
 _BATCH = 32
+# A model that hung is left alone for a while, so that not every run and question waits out its time-out.
+_REST_SECONDS = 60
+_resting_until: dict[tuple[Path, str], float] = {}
 
 Vectors = np.typing.NDArray[np.float32]
 
@@ -57,13 +62,27 @@ class Embedder:
 
     def __init__(self, name: str, project: Project, graph: str, settings: Settings) -> None:
         self.name, self._cache = name, Cache(project, "embeddings", 4000)
-        self._embed = _embed_locally if name == LOCAL else Model(name, "guide", project, graph, settings).embed
+        self._model, self._key = Model(name, "guide", project, graph, settings), (project.local, name)
+
+    def _embed(self, texts: Sequence[str]) -> Any:
+        if self.name == LOCAL:
+            return _embed_locally(texts)
+        if time.monotonic() < _resting_until.get(self._key, 0):
+            raise TooSlow(f"The model {self.name} gave no reply a moment ago, and is not asked again yet.")
+        try:
+            return self._model.embed(texts)
+        except TooSlow:
+            _resting_until[self._key] = time.monotonic() + _REST_SECONDS
+            raise
 
     def fresh(self, texts: Sequence[str]) -> Vectors:
         # Texts of one length go together, so that little is padding.
         order = sorted(range(len(texts)), key=lambda n: len(texts[n]))
         batches = ([texts[n] for n in order[start : start + _BATCH]] for start in range(0, len(order), _BATCH))
-        found = np.concatenate([np.array(self._embed(batch), dtype=np.float32) for batch in batches])[np.argsort(order)]
+        parts = [np.array(self._embed(batch), dtype=np.float32) for batch in batches]
+        if len({part.shape[1] for part in parts}) > 1:
+            raise ProcmemError(f"The model {self.name} failed: its vectors are not all of one length")
+        found = np.concatenate(parts)[np.argsort(order)]
         vectors: Vectors = found / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), np.float32(1e-9))
         return vectors
 
@@ -71,8 +90,15 @@ class Embedder:
         """Each text is embedded once."""
         keys = {text: content_hash([self.name, text], 32) for text in texts}
         found = {text: self._cache.get(key) for text, key in keys.items()}
-        missing = [text for text, vector in found.items() if vector is None]
-        for text, vector in zip(missing, self.fresh(missing) if missing else (), strict=True):
-            found[text] = vector.astype(float).round(4).tolist()
-            self._cache.put(keys[text], found[text])
+        found |= self._kept({text: keys[text] for text, vector in found.items() if vector is None})
+        # A server may have put another model behind the same name.
+        if len({*map(len, found.values())}) > 1:
+            found = self._kept(keys)
         return np.array([found[text] for text in texts], dtype=np.float32)
+
+    def _kept(self, keys: dict[str, str]) -> dict[str, list[float]]:
+        """Fresh vectors, each put in the cache under its text's key."""
+        found = dict(zip(keys, self.fresh([*keys]).astype(float).round(4).tolist() if keys else (), strict=True))
+        for text, vector in found.items():
+            self._cache.put(keys[text], vector)
+        return found

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from procmem.errors import ProcmemError
 from procmem.graph.model import Graph, with_skeleton
 from procmem.graph.writer import write_graph
-from procmem.store import drivers
+from procmem.store import drivers, gitlocks
 from procmem.store.git import Git
 from procmem.store.journal import journal_path
 from procmem.store.project import Project, graph_file
@@ -74,6 +74,10 @@ def _git_checks(project: Project, files: list[str]) -> Iterator[Check]:
     unmerged = sorted(git.unmerged().keys() & set(files))
     yield _check("conflicts", unmerged, f"a merge left {', '.join(unmerged)} unsettled", "run `procmem resolve`")
     yield _check("last commit", journal_path(project).exists(), "a refinement was cut short", "run `procmem refine`")
+    stale = ", ".join(map(str, gitlocks.long_held(project.git_dir)))
+    yield _check(
+        "git's locks", stale, f"a git that was killed may have left {stale}", "if no git is running, delete that"
+    )
 
 
 def _starts(git: Git) -> bool:

@@ -24,6 +24,7 @@ _INDEXES = "procmem-index"
 _INDEX_SECONDS = 2
 # Git takes a branch's lock and HEAD's in one go. A second allows for file systems with coarse times.
 _TOGETHER_SECONDS = 1
+_LONG_SECONDS = 600
 
 
 def move(project: Project, ref: str, new: str, old: str | None, reason: str) -> bool:
@@ -91,6 +92,21 @@ def release(project: Project) -> None:
         _release_index(project.git_dir)
 
 
+def long_held(git_dir: Path) -> list[Path]:
+    """The locks that look abandoned, whoever took them."""
+    shared, old = _shared(git_dir), []
+    for lock in sorted({*git_dir.glob("*.lock"), *shared.glob("*.lock"), *shared.glob("refs/**/*.lock")}):
+        with suppress(FileNotFoundError):
+            if time.time() - lock.stat().st_mtime > _LONG_SECONDS:
+                old.append(lock)
+    return old
+
+
+def _shared(git_dir: Path) -> Path:
+    """The git folder that all worktrees share."""
+    return (git_dir / os.fsdecode(read_if_there(git_dir / "commondir") or b".").strip()).resolve()
+
+
 def _require_time(git_dir: Path, deadline: float) -> None:
     if time.monotonic() > deadline:
         lock = git_dir / "index.lock"
@@ -114,8 +130,7 @@ def _release_ref(project: Project) -> None:
     with suppress(ValueError, TypeError, FileNotFoundError):
         ref, commit, worktree = json.loads(data)
         git_dir = project.local / worktree
-        shared = git_dir / (read_if_there(git_dir / "commondir") or b".").decode().strip()
-        lock, head_lock = (git_dir if ref == "HEAD" else shared) / f"{ref}.lock", git_dir / "HEAD.lock"
+        lock, head_lock = (git_dir if ref == "HEAD" else _shared(git_dir)) / f"{ref}.lock", git_dir / "HEAD.lock"
         if read_if_there(lock) == f"{commit}\n".encode():
             # For its reflog, git also locks the HEAD that points to the branch, and writes nothing there.
             if (

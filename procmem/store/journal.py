@@ -145,7 +145,7 @@ class Journal:
         self._is_saved = False
         if (data := read_if_there(self._path)) is not None:
             if self._load(data):
-                self._is_saved = self._has_landed()
+                self._is_saved = self._keep_what_landed()
             else:
                 logging.getLogger("procmem").warning("%s was damaged. The last commit stands in for it.", self._path)
                 self._plan_from_head()
@@ -170,13 +170,17 @@ class Journal:
             self._plan = plan
         return bool(is_sound)
 
-    def _has_landed(self) -> bool:
-        """By its files and not its id, since the user may have committed, rebased or branched since."""
+    def _keep_what_landed(self) -> bool:
+        """Narrow the plan to what HEAD holds of the commit: the user may have committed, rebased or branched since."""
         if self._plan["commit"] is None:
             return True
-        head = self._git.commit_of("HEAD")
+        head, committed = self._git.commit_of("HEAD"), self._plan["committed"]
         held = self._git.blob_ids(head, [FOLDER]) if head else {}
-        return all(held.get(file) == blob for file, blob in self._plan["committed"].items())
+        landed = {file for file, blob in committed.items() if held.get(file) == blob}
+        if landed != committed.keys():
+            for side in ("committed", "work", "index"):
+                self._plan[side] = {file: entry for file, entry in self._plan[side].items() if file in landed}
+        return bool(landed)
 
     def _plan_from_head(self) -> None:
         """The index is the last to be written. If it lags behind HEAD's change to memory, that change was cut short."""

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -58,10 +58,12 @@ def holding(path: Path, seconds: float, busy: str) -> Iterator[None]:
 
 
 def _attempt(path: Path) -> int | None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    # Its holder may remove the folder at any moment.
+    with suppress(FileExistsError):
+        path.parent.mkdir(parents=True)
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    except FileNotFoundError:  # Its last holder has just removed the folder.
+    except FileNotFoundError:
         return None
     is_taken = False
     try:

@@ -68,7 +68,7 @@ def test_on_a_full_disk_the_agent_is_still_advised(small, git_that_hears_of_a_fu
     assert advised == ["find_user"] and "File too large" in error
     assert any("run log could not be written" in warning for warning in warnings)
     assert small.pending() == 2 and not litter(small)
-    assert agents_day(small.path)[1:] == ("", []) and small.pending() == 0
+    assert agents_day(small.path)[1:] == (None, []) and small.pending() == 0
 
 
 @pytest.mark.parametrize("part", [".", "graphs"])
@@ -113,7 +113,6 @@ DAMAGE = {
     "emptied": lambda data: b"",
     "cut short": lambda data: data[: len(data) // 2],
     "rubbish": lambda data: random.Random(0).randbytes(len(data)),
-    "rubbish after its first two pages": lambda data: data[:8192] + random.Random(0).randbytes(len(data[8192:])),
 }
 
 
@@ -139,6 +138,26 @@ def test_corrupt_caches_change_no_answer(small, damage):
     assert answers() == before
 
 
+@pytest.mark.parametrize(("kind", "command"), [("history", ("history", "related", "a.py"))])
+def test_an_index_with_damage_deep_inside_fails_one_command_and_is_built_again(small, kind, command):
+    small.write("a.py", "a")
+    small.commit()
+    procmem.open(small.path).remember("The bucket is called quokka")
+    before = small.json(*command)
+    (index,) = (small.path / ".git/procmem/cache" / kind).glob("*.sqlite")
+    data = index.read_bytes()
+    index.write_bytes(data[:8192] + random.Random(0).randbytes(len(data) - 8192))
+    assert "was dropped" in small.procmem(*command, code=1).stderr
+    assert small.json(*command) == before
+
+
+def test_doctor_names_a_lock_of_gits_that_has_been_there_for_long(small):
+    lock = small.write(".git/packed-refs.lock", "")
+    small.procmem("doctor")
+    os.utime(lock, (0, 0))
+    assert "packed-refs.lock" in small.procmem("doctor", code=1).stdout
+
+
 def test_a_commit_hook_that_refuses_is_not_asked(small):
     for name in ("pre-commit", "commit-msg", "prepare-commit-msg"):
         hook(small, name, "exit 1")
@@ -159,9 +178,8 @@ def test_a_ref_hook_that_refuses_or_hangs_changes_nothing(small, script, said, m
 
 def test_a_job_that_a_ref_hook_leaves_running_holds_nobody_up(small):
     gate = small.write("../gate", "")
-    hook(
-        small, "reference-transaction", f"(for n in $(seq 600); do [ -e {gate} ] || exit; sleep 0.1; done; rm {gate}) &"
-    )
+    job = f"for n in $(seq 600); do [ -e {gate} ] || exit; sleep 0.1; done; rm {gate}"
+    hook(small, "reference-transaction", f"({job}) &")
     for one in NEW:
         small.learn([one])
     assert gate.exists() and small.pending() == 0

@@ -77,9 +77,8 @@ def resolving(repo):
 
 # 200 in all.
 KILLS = {importing: 64, learning_first: 22, refining: 45, refining_without_commit: 22, adopting: 25, resolving: 22}
-READS = {
-    f"git {name}" for name in "rev-parse symbolic-ref check-ignore ls-tree ls-files cat-file log diff-tree".split()
-}
+# A kill after one of these is the same as a kill before it.
+READS = re.compile(r"git (rev-parse|symbolic-ref|check-ignore|ls-tree|ls-files|cat-file|log|diff-tree)")
 
 
 @pytest.mark.parametrize("scenario", KILLS, ids=lambda scenario: scenario.__name__)
@@ -95,12 +94,13 @@ def test_after_a_kill_at_any_step_the_next_command_ends_as_an_undisturbed_one(re
     expected = outcome(copy)
     assert not expected["litter"]
     copy.procmem("validate", "--strict")
-    kills = [(at, kill) for at in range(len(steps)) if not at or steps[at - 1] not in READS]
+    kills = [(at, kill) for at in range(len(steps)) if not at or not READS.match(steps[at - 1])]
     kills += [(at, kill_within_write) for at, step in enumerate(steps) if re.match(r"open .*(?<!lock)$", step)]
     count = len(kills) if os.environ.get("EVERY_KILL") else min(len(kills), KILLS[scenario])
     for at, way in random.Random(0).sample(kills, count):
         where = f"{way.__name__} at step {at}, {steps[at]}"
-        assert disturbed(copy := copy_of(repo), command, at, way) is None, where
+        copy = copy_of(repo)
+        assert disturbed(copy, command, at, way) is None, where
         copy.git("fsck", "--strict")
         if scenario is not resolving:
             copy.procmem("validate", "--strict")
@@ -186,6 +186,14 @@ def test_a_change_is_finished_though_the_user_has_branched_and_committed_since_t
     small.git("commit", "--message", "Code", "code.py")
     small.procmem("refine")
     assert small.git("status", "--short") == "" and "find_user>refund" in small.edges()
+
+
+def test_what_head_still_holds_is_finished_though_the_user_has_committed_the_graph_since_the_kill(small):
+    killed_once_the_branch_has_moved(small)
+    small.edit("START>find_user", guidance="Mine.")
+    small.git("commit", "--message", "Mine", "graphs/main.json")
+    small.procmem("refine")
+    assert small.git("status", "--short") == "" and small.edges("HEAD")["START>find_user"]["guidance"] == "Mine."
 
 
 def test_runs_that_the_user_unwittingly_commits_away_after_a_kill_are_learned_again(small):
