@@ -39,9 +39,12 @@ def operation_under_way(git_dir: Path) -> str | None:
     return next((name for marker, name in _UNDER_WAY.items() if (git_dir / marker).exists()), None)
 
 
+def _reason(code: int, errors: bytes) -> str:
+    return errors.decode(errors="replace").strip() or (code < 0 and signal.strsignal(-code)) or f"exit code {code}"
+
+
 def _failure(command: str, code: int, errors: bytes) -> ProcmemError:
-    said = errors.decode(errors="replace").strip()
-    return ProcmemError(f"git {command} failed: {said or (signal.strsignal(-code) if code < 0 else f'exit {code}')}")
+    return ProcmemError(f"git {command} failed: {_reason(code, errors)}")
 
 
 class Git:
@@ -88,7 +91,7 @@ class Git:
                         git.terminate() if sys.platform == "win32" else os.killpg(git.pid, signal.SIGTERM)
                     git.wait()
             said.seek(0)
-            return (said.read().decode(errors="replace").strip() or "it gave no reason") if git.returncode else None
+            return _reason(git.returncode, said.read()) if git.returncode else None
 
     def output(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         done = self.attempt(*args, stdin=stdin, env=env)

@@ -123,7 +123,7 @@ def _release_index(git_dir: Path) -> None:
 
 
 def _release_ref(project: Project) -> None:
-    """A ref's lock holds the commit that the ref is to move to, and nobody else knows of ours."""
+    """A ref's lock holds the commit that the ref is to move to, and nobody else would move it to ours."""
     note = project.local / _MOVE
     if (data := read_if_there(note)) is None:
         return

@@ -1,9 +1,10 @@
 """The side branch, on which the refinements of coding sessions wait for a person."""
 
+import logging
 import shutil
 
 from procmem.jsontext import content_hash
-from procmem.store import history
+from procmem.store import gitlocks, history
 from procmem.store.files import read_if_there, write_atomically
 from procmem.store.git import Git
 from procmem.store.project import FOLDER, Project
@@ -57,12 +58,15 @@ def begin(project: Project) -> None:
         settle(project, tip)
     if git.commit_of(REF) is None:
         shutil.rmtree(project.local / _STARTS, ignore_errors=True)
-        git.change("update-ref", *((_FORK, "HEAD") if git.commit_of("HEAD") else ("-d", _FORK)))
+        if head := git.commit_of("HEAD"):
+            advance(project, head)
+        else:
+            _delete(git, _FORK)
 
 
 def advance(project: Project, commit: str) -> None:
-    """Its memory up to `commit` is adopted, and more is to come."""
-    Git(project.root).change("update-ref", _FORK, commit)
+    """Nothing up to `commit` waits any longer."""
+    gitlocks.move(project, _FORK, commit, Git(project.root).commit_of(_FORK), "procmem: not to be adopted")
 
 
 def settle(project: Project, tip: str) -> None:
@@ -72,4 +76,12 @@ def settle(project: Project, tip: str) -> None:
     is_kept = REF in git.checked_out_refs() or git.ask(
         "rev-list", "-1", tip, *elsewhere, "--", ".", f":(exclude){FOLDER}"
     )
-    git.change("update-ref", *((_FORK, tip) if is_kept else ("-d", REF, tip)))
+    if is_kept:
+        advance(project, tip)
+    else:
+        _delete(git, REF, tip)
+
+
+def _delete(git: Git, ref: str, *old: str) -> None:
+    if problem := git.change("update-ref", "-d", ref, *old):
+        logging.getLogger("procmem").warning("git could not delete %s: %s", ref, problem)

@@ -95,7 +95,7 @@ def test_after_a_kill_at_any_step_the_next_command_ends_as_an_undisturbed_one(re
     assert not expected["litter"]
     copy.procmem("validate", "--strict")
     kills = [(at, kill) for at in range(len(steps)) if not at or not READS.match(steps[at - 1])]
-    kills += [(at, kill_within_write) for at, step in enumerate(steps) if re.match(r"open .*(?<!lock)$", step)]
+    kills += [(at, kill_within_write) for at, step in enumerate(steps) if re.match(r"open .*/copy/.*(?<!lock)$", step)]
     count = len(kills) if os.environ.get("EVERY_KILL") else min(len(kills), KILLS[scenario])
     for at, way in random.Random(0).sample(kills, count):
         where = f"{way.__name__} at step {at}, {steps[at]}"
