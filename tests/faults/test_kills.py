@@ -76,7 +76,7 @@ def resolving(repo):
 
 
 # 200 in all.
-KILLS = {importing: 64, learning_first: 22, refining: 45, refining_without_commit: 22, adopting: 25, resolving: 22}
+KILLS = {importing: 64, learning_first: 23, refining: 45, refining_without_commit: 22, adopting: 25, resolving: 21}
 # A kill after one of these is the same as a kill before it.
 READS = re.compile(r"git (rev-parse|symbolic-ref|check-ignore|ls-tree|ls-files|cat-file|log|diff-tree)")
 
