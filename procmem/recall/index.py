@@ -34,8 +34,17 @@ def opened(project: Project, name: str, *, with_runs: bool = True, wait: float =
                 is_current = False
             if is_current:
                 database.commit()
-                yield database
-                database.commit()
+                try:
+                    yield database
+                    database.commit()
+                except sqlite3.DatabaseError as error:
+                    # Damage deep in the file shows only when a question reaches it.
+                    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                        raise ProcmemError(f"The recall index {path} is busy. Try again.") from None
+                    path.unlink(missing_ok=True)
+                    raise ProcmemError(
+                        f"The recall index could not be used ({error}), and was dropped. Try again."
+                    ) from None
                 return
         path.unlink(missing_ok=True)
     raise ProcmemError(

@@ -22,7 +22,7 @@ from procmem.runs.readers.fields import BadRecord, first, lower_keys, moment, te
 from procmem.runs.record import now
 from procmem.runs.redaction import REDACTED, Redactor, scrubbed
 from procmem.store.cache import Cache
-from procmem.store.destination import Destination, Files, locked
+from procmem.store.destination import Destination, Files, locked, require_real
 from procmem.store.fragments import FragmentFiles, committed_file
 from procmem.store.project import Project
 from procmem.store.settings import Settings
@@ -78,12 +78,13 @@ class Recall:
         with opened(self._project, self._name, with_runs=False) as database:
             new = [one._replace(time=one.time or now()) for one in given if not _is_known(database, one)]
         if new:
-            with locked(self._project):
-                entries = [fragment._asdict() for fragment in new]
-                if self._settings.recall_commit and self._project.git_dir:
+            require_real(self._project)
+            entries = [fragment._asdict() for fragment in new]
+            if self._settings.recall_commit and self._project.git_dir:
+                with locked(self._project):
                     self._commit(committed_file(self._name, entries), f"Remember {len(new)} more in {self._name}\n")
-                else:
-                    self._files.append(entries)
+            else:
+                self._files.append(entries)
         with opened(self._project, self._name, with_runs=False) as database:
             if model:
                 try:

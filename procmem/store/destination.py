@@ -26,11 +26,15 @@ _PENDING = "The runs stay pending"
 Files = Mapping[str, bytes | None]
 
 
+def require_real(project: Project) -> None:
+    if project.is_on_trial:
+        raise ProcmemError("This memory is on trial in the rollout gate, and must not learn from held-out tasks.")
+
+
 @contextmanager
 def locked(project: Project) -> Iterator[None]:
     """Be the repo's only writer of memory, and first finish any write that was cut short."""
-    if project.is_on_trial:
-        raise ProcmemError("This memory is on trial in the rollout gate, and must not learn from held-out tasks.")
+    require_real(project)
     busy = f"Another procmem is still refining. {_PENDING}; try again when it ends."
     with locks.holding(project.local_path("lock"), LOCK_SECONDS, busy):
         for folder in (project.root, project.root / FOLDER, project.local):

@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from procmem.errors import ProcmemError
 from procmem.jsontext import Json, compact, content_hash, encode
 from procmem.runs.fragments import Fragment
 from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
+from procmem.store import locks
 from procmem.store.files import append_line, read_if_there, write_atomically
 from procmem.store.project import Project, fragments_folder
 
 _HEADER = {"format_version": FORMAT_VERSION, "kind": "fragments"}
+_LOCK_SECONDS = 10
 
 
 def write_entries(entries: Iterable[Json]) -> bytes:
@@ -53,8 +56,13 @@ class FragmentFiles:
         return [self._project.memory_path(f"{fragments_folder(self._name)}/{path.name}") for path in sorted(found)]
 
     def append(self, entries: Iterable[Json]) -> None:
+        with self._locked():
+            append_line(self.log, write_entries(entries))
+
+    def _locked(self) -> AbstractContextManager[None]:
+        """The log has a lock of its own, so that an agent that remembers does not wait for a refinement."""
         self._project.keep_out_of_git()
-        append_line(self.log, write_entries(entries))
+        return locks.holding(self.log.with_name("lock"), _LOCK_SECONDS, f"Another procmem is writing {self.log}.")
 
     def note_use(self, entries: Iterable[Json]) -> None:
         self._project.keep_out_of_git()
@@ -75,8 +83,9 @@ class FragmentFiles:
         return None if kept == entries else write_entries(kept)
 
     def erase_locally(self, key: str) -> None:
-        if data := self._without(self.log, key):
-            write_atomically(self.log, data)
+        with self._locked():
+            if data := self._without(self.log, key):
+                write_atomically(self.log, data)
 
     def erasure(self, key: str) -> dict[str, bytes]:
         """The change that takes a fragment out of the committed files."""

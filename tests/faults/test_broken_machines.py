@@ -138,17 +138,21 @@ def test_corrupt_caches_change_no_answer(small, damage):
     assert answers() == before
 
 
-@pytest.mark.parametrize(("kind", "command"), [("history", ("history", "related", "a.py"))])
+@pytest.mark.parametrize(
+    ("kind", "command"), [("history", ("history", "related", "a.py")), ("recall", ("recall", "bucket"))]
+)
 def test_an_index_with_damage_deep_inside_fails_one_command_and_is_built_again(small, kind, command):
     small.write("a.py", "a")
     small.commit()
     procmem.open(small.path).remember("The bucket is called quokka")
-    before = small.json(*command)
+    before = small.procmem(*command).stdout
+    # This brings the recall index up to date, so that opening it reads none of the damage.
+    small.guide()
     (index,) = (small.path / ".git/procmem/cache" / kind).glob("*.sqlite")
     data = index.read_bytes()
     index.write_bytes(data[:8192] + random.Random(0).randbytes(len(data) - 8192))
     assert "was dropped" in small.procmem(*command, code=1).stderr
-    assert small.json(*command) == before
+    assert small.procmem(*command).stdout == before
 
 
 def test_doctor_names_a_lock_of_gits_that_has_been_there_for_long(small):

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import procmem
+from procmem.store.destination import locked
 from procmem.store.files import write_atomically
 from procmem.store.project import Project
 from procmem.store.runlog import RunLog
@@ -120,3 +121,9 @@ def test_what_the_user_stages_while_we_edit_the_index_stays_staged(small):
     hook(small, "post-index-change", script)
     small.procmem("refine")
     assert small.git("status", "--short") == "A  code.py"
+
+
+def test_an_agent_remembers_without_waiting_for_a_refinement(small, monkeypatch):
+    monkeypatch.setattr("procmem.store.destination.LOCK_SECONDS", 0)
+    with locked(Project.find(small.path)):
+        assert procmem.open(small.path).remember("The bucket is called quokka")
