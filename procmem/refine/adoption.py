@@ -88,7 +88,7 @@ def _plan(project: Project, keep: Side | None) -> tuple[dict[str, Snapshot], lis
             new = git.blobs({path: blob for path, (_, blob) in own.items() if blob})
             files = {}
             for path in own:
-                ours, data = planned[path] if path in planned else now[name].files.get(path), new.get(path)
+                ours, data = planned[path] if path in planned else now[name].get(path), new.get(path)
                 if path in graphs:
                     base = old.get(path) or (waiting.start_of(project, data) if ours and data else None)
                     data = _merged(path, base, ours, data, keep)
@@ -110,8 +110,4 @@ def _merged(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | N
 
 
 def _after(base: Snapshot, steps: list[_Step]) -> Snapshot:
-    changes = {path: data for step in steps if step.name == base.name for path, data in step.files.items()}
-    written = {path: data for path, data in changes.items() if data is not None}
-    if written.keys() == changes.keys():
-        return Snapshot(base.name, base.files | written)
-    return Snapshot(base.name, {path: base.files[path] for path in base.files if path not in changes} | written)
+    return base.changed({path: data for step in steps if step.name == base.name for path, data in step.files.items()})

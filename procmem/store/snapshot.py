@@ -68,6 +68,9 @@ class Snapshot:
         files = {path: data for path, data in {**self.files, **changes}.items() if data is not None}
         return replace(self, files=files, unread=self.unread.difference(changes))
 
+    def get(self, path: str) -> bytes | None:
+        return self.read([path])[path] if path in self.unread else self.files.get(path)
+
     def all_files(self) -> dict[str, bytes]:
         return self.files | (self.read(sorted(self.unread)) if self.unread else {})
 
