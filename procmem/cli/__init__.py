@@ -1,15 +1,18 @@
 """The command line. Each command is a module, loaded only when it is used."""
 
-import logging
+import functools
+import re
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
 
 from procmem.errors import ProcmemError
 
-_GROUPS = {
-    "Main commands": ("learn", "guide", "refine", "diff", "status"),
+_MAIN = "Main commands"
+GROUPS = {
+    _MAIN: ("learn", "guide", "refine", "diff", "status"),
     "Harnesses": ("install", "adopt", "mcp", "export", "hook"),
     "Runs": ("import", "runs", "align", "plan"),
     "Experience": ("history", "note", "signal", "configure"),
@@ -19,7 +22,18 @@ _GROUPS = {
     "Setting up": ("demo", "init", "doctor", "uninstall"),
 }
 _FOR_PROGRAMS = ("merge-driver", "textconv", "session-end")
-_COMMANDS = (*(name for names in _GROUPS.values() for name in names), *_FOR_PROGRAMS)
+_COMMANDS = (*(name for names in GROUPS.values() for name in names), *_FOR_PROGRAMS)
+
+
+def _module(name: str) -> str:
+    return "import_" if name == "import" else name.replace("-", "_")
+
+
+def _summary(name: str) -> str:
+    """The first line of a command's docstring, read from its source: importing every command takes too long."""
+    source = Path(__file__).with_name(f"{_module(name)}.py").read_text("utf-8")
+    found = re.search(r'^def command\(.*?^    """([^\n]*?)(?:""")?$', source, re.MULTILINE | re.DOTALL)
+    return found[1] if found else ""
 
 
 class _Commands(click.Group):
@@ -29,17 +43,19 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = import_module(f"procmem.cli.{'import_' if cmd_name == 'import' else cmd_name.replace('-', '_')}")
-        command: click.Command = module.command
+        command: click.Command = import_module(f"procmem.cli.{_module(cmd_name)}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in _GROUPS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in names)
-            with formatter.section(title):
-                formatter.write_dl([(name.ljust(9), c.get_short_help_str(70)) for name, c in commands if c])
+        width = max(len(name) for names in GROUPS.values() for name in names)
+        for title, names in GROUPS.items():
+            shown = functools.partial(click.style, bold=True) if title == _MAIN else str
+            with formatter.section(shown(title)):
+                formatter.write_dl([(shown(name.ljust(width)), _summary(name)) for name in names])
 
     def invoke(self, ctx: click.Context) -> Any:
+        import logging
+
         from procmem.cli.output import WarningHandler
 
         logger, handler = logging.getLogger("procmem"), WarningHandler()

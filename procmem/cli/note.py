@@ -13,7 +13,10 @@ from procmem.cli.output import say
 @click.option("--on", required=True, metavar="PATH|NODE", help="A file or folder, or a step of the graph.")
 @options.graph
 def command(text: str, on: str, graph: str | None) -> None:
-    """Commit your word on a file or a step. It outranks what was learned."""
+    """Commit your word on a file or a step.
+
+    It outranks what was learned.
+    """
     from procmem.refine.personal import add_note
 
     project, name, _ = options.here(graph)
