@@ -123,7 +123,11 @@ def shop(repo):
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    """An OpenAI-style server on loopback. A reply is a text, a vector, a body, a (status, text) or a function."""
+    """An OpenAI-style server on loopback. It speaks Chat Completions, Responses and embeddings.
+
+    A reply is a text, a list of tool calls as (name, arguments), a vector, a body, a (status, text) or a function.
+    The last is repeated.
+    """
 
     name = "openai/scripted"
     daemon_threads = True
@@ -144,29 +148,52 @@ class ScriptedModel(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
-        server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        server.requests.append(request := json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         reply = server.replies.pop(0) if len(server.replies) > 1 else server.replies[0]
-        reply = reply() if callable(reply) else reply
-        if isinstance(reply, tuple):
-            status, body = reply[0], {"error": {"message": reply[1]}}
-        elif isinstance(reply, dict):
-            status, body = 200, reply
-        elif isinstance(reply, list):
-            data = [{"index": n, "embedding": reply} for n, _ in enumerate(server.requests[-1]["input"])]
-            status, body = 200, {"data": data, "model": "scripted", "usage": {"prompt_tokens": 9, "total_tokens": 9}}
+        status, body = _answer(reply() if callable(reply) else reply, request, len(server.requests))
+        if request.get("stream"):
+            event = {"type": "response.completed", "sequence_number": 0, "response": body}
+            kind, data = "text/event-stream", f"data: {json.dumps(event)}\n\n".encode()
         else:
-            choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": reply}}
-            usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
-            status, body = 200, {"id": "1", "model": server.requests[-1]["model"], "choices": [choice], "usage": usage}
-        data = json.dumps(body).encode()
+            kind, data = "application/json", json.dumps(body).encode()
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)
 
     def log_message(self, *args):
         pass
+
+
+def _answer(reply, request, turn):
+    if isinstance(reply, tuple):
+        return reply[0], {"error": {"message": reply[1]}}
+    if isinstance(reply, dict):
+        return 200, reply
+    if isinstance(reply, list) and not any(isinstance(item, tuple) for item in reply):
+        data = [{"index": n, "embedding": reply} for n, _ in enumerate(request["input"])]
+        return 200, {"data": data, "model": "scripted", "usage": {"prompt_tokens": 9, "total_tokens": 9}}
+    text, wanted = (None, reply) if isinstance(reply, list) else (reply, [])
+    made = {f"call_{turn}_{n}": {"name": name, "arguments": json.dumps(args)} for n, (name, args) in enumerate(wanted)}
+    body = _chat(text, made) if "messages" in request else _response(text, made)
+    return 200, {"id": f"reply_{turn}", "model": request["model"]} | body
+
+
+def _chat(text, made):
+    tool_calls = [{"id": id_, "type": "function", "function": call} for id_, call in made.items()]
+    message = {"role": "assistant", "content": text, "tool_calls": tool_calls or None}
+    choice = {"index": 0, "finish_reason": "tool_calls" if made else "stop", "message": message}
+    usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
+    return {"object": "chat.completion", "created": 1, "choices": [choice], "usage": usage}
+
+
+def _response(text, made):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    said = {"type": "message", "id": f"m_{text}", "role": "assistant", "status": "completed", "content": content}
+    output = [{"type": "function_call", "call_id": id_, **call} for id_, call in made.items()] or [said]
+    usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
+    return {"object": "response", "created_at": 1, "status": "completed", "output": output, "usage": usage}
 
 
 @pytest.fixture
@@ -179,3 +206,20 @@ def model(monkeypatch):
     server.released.set()
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture
+def solver(isolated, model, monkeypatch):
+    """The scripted model as the agent frameworks find it, with their tracing off."""
+    for name in [name for name in os.environ if name.startswith(("LANGSMITH_", "LANGCHAIN_", "OTEL_", "LOGFIRE_"))]:
+        monkeypatch.delenv(name)
+    for name, value in {
+        "OPENAI_BASE_URL": os.environ["OPENAI_API_BASE"],
+        "OPENAI_MODEL": "scripted",
+        "OPENAI_AGENTS_DISABLE_TRACING": "1",
+        "LANGSMITH_TRACING": "false",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "LITELLM_MODE": "PRODUCTION",
+    }.items():
+        monkeypatch.setenv(name, value)
+    return model
