@@ -7,20 +7,17 @@ from collections.abc import Sequence
 
 import click
 
+from procmem.runs.printable import printable
 
-def printable(text: str) -> str:
-    """Text from runs and graphs, without the control characters that would drive the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+LAYOUT = "\n\t"
 
 
 def say(text: str = "", *, colour: str | None = None, bold: bool = False) -> None:
-    click.secho(printable(text), fg=colour, bold=bold or None)
+    click.secho(printable(text, LAYOUT), fg=colour, bold=bold or None)
 
 
 def note(text: str) -> None:
-    click.secho(printable(text), err=True)
+    click.secho(printable(text, LAYOUT), err=True)
 
 
 def say_styled(text: str) -> None:
@@ -45,4 +42,4 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 class WarningHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         label = click.style(record.levelname, fg="yellow")
-        click.echo(f"{label} {printable(record.getMessage())}", err=True)
+        click.echo(f"{label} {printable(record.getMessage(), LAYOUT)}", err=True)

@@ -1,7 +1,5 @@
 """Answers about files, people and tasks, from git's history and the runs together, each with its evidence."""
 
-import calendar
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
@@ -18,6 +16,7 @@ from procmem.jsontext import Json
 from procmem.models.similarity import Lexicon, stem
 from procmem.runs.record import outcome_word
 from procmem.runs.redaction import redact
+from procmem.runs.times import seconds
 
 _NEAREST, _ALIKE = 20, 0.15
 
@@ -162,19 +161,17 @@ class Questions:
         """What happened to this file, or to the repo, and what has changed since the last incident."""
         changes = self._known(path) if path else self._past.since(0, 600)
         runs = self._changers(path) if path else self._runs
-        ids, commit = (
-            {run.id for run in runs if "incident" in run.signals},
-            next((c for c in changes if c.kind in ("revert", "incident")), None),
-        )
+        ids = {run.id for run in runs if "incident" in run.signals}
+        commit = next((c for c in changes if c.kind in ("revert", "incident")), None)
         incidents = [
-            (_seconds(s.time), {"run": s.run, "date": s.time[:10], "subject": s.kind})
+            (seconds(s.time), {"run": s.run, "date": s.time[:10], "subject": s.kind})
             for s in self._evidence.signals
             if s.kind == "incident" and s.run in ids and not s.good
         ]
         incidents += [(c.time, c.cited()) for c in (commit or self._past.last_incident(),) if c]
-        moment, incident = max(incidents, key=lambda pair: pair[0], default=(0, None))
-        events = [(c.time, c.cited() | {"kind": c.kind}) for c in changes[: self._count]]
-        events += [(_seconds(run.time), _cited([run])[0]) for run in runs if run.activity.changed]
+        moment, incident = max(incidents, key=lambda pair: pair[0], default=(0.0, None))
+        events: list[tuple[float, Json]] = [(c.time, c.cited() | {"kind": c.kind}) for c in changes[: self._count]]
+        events += [(seconds(run.time), _cited([run])[0]) for run in runs if run.activity.changed]
         return {
             "events": [event for _, event in sorted(events, key=lambda pair: -pair[0])[: self._count]],
             "last_incident": [incident] if incident else [],
@@ -184,10 +181,6 @@ class Questions:
 
 def _within(path: str, place: str) -> bool:
     return path == place or path.startswith(f"{place}/")
-
-
-def _seconds(moment: str) -> int:
-    return calendar.timegm(time.strptime(moment, "%Y-%m-%dT%H:%M:%SZ")) if moment else 0
 
 
 def _cited(runs: Sequence[Digest]) -> list[Json]:

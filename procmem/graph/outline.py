@@ -8,13 +8,14 @@ from procmem.graph.model import TEXTS, EdgeId, Graph
 from procmem.graph.reader import read_graph
 from procmem.graph.writer import node_order
 from procmem.jsontext import Json, compact, encode
+from procmem.runs.printable import printable
 
 _USUAL = {"type": "ACTION", "relation": "LEADS_TO", "origin": "observed", "description": ""}
 
 
 def _shown(value: object) -> str:
     is_plain = isinstance(value, str) and value.isprintable() and value and value == value.strip()
-    return str(value) if is_plain else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in compact(value))
+    return str(value) if is_plain else printable(compact(value))
 
 
 def facts(attributes: Json) -> Iterator[tuple[str, str]]:

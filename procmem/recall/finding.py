@@ -107,7 +107,7 @@ class Finder:
         more = [word for word, count in said.most_common(8) if word not in sub.words and (count > 1 or len(best) < 3)]
         return self._by_words([*missing, *more]) if missing or sub.scope != "short" else {}
 
-    def _evidence(self, sub: SubQuery) -> tuple[dict[str, Mapping[int, float]], dict[int, Row]]:
+    def _found(self, sub: SubQuery) -> tuple[dict[str, Mapping[int, float]], dict[int, Row]]:
         """Each part of similarity, from 0 to 1 for the fragments that it found."""
         words = self._by_words(sub.words)
         if sub.period:

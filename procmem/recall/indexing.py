@@ -7,9 +7,10 @@ from procmem.evidence import cues
 from procmem.jsontext import Json
 from procmem.models.similarity import stem
 from procmem.recall import entities
-from procmem.recall.periods import named_period, seconds
+from procmem.recall.periods import named_period
 from procmem.recall.tree import Grower
 from procmem.runs.fragments import Fragment
+from procmem.runs.times import seconds
 
 # Part of the index's name. Raise it with any change to the tables or to how they are filled.
 VERSION = 1

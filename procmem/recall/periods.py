@@ -34,14 +34,6 @@ _FORMS = [
 _HINT = re.compile(rf"(?i)\d{{4}}|ago|last|this|next|past|day|tomorrow|{'|'.join(_MONTHS)}")
 
 
-def seconds(moment: str) -> float:
-    """Of a time as procmem stores it; 0 where there is none."""
-    try:
-        return datetime.fromisoformat(moment).timestamp()
-    except ValueError:
-        return 0.0
-
-
 def day_of(moment: float) -> date:
     return datetime.fromtimestamp(moment, UTC).date()
 

@@ -59,8 +59,8 @@ class Search(Finder):
         return list({(row and row.n, result.text): (row, result) for row, result in turns}.values())[:count]
 
     def _answer(self, sub: SubQuery, newest: float, count: int) -> list[tuple[Row | None, Recalled]]:
-        evidence, rows = self._evidence(sub)
-        sums = {n: sum(WEIGHTS[name] * found.get(n, 0) for name, found in evidence.items()) for n in rows}
+        by_part, rows = self._found(sub)
+        sums = {n: sum(WEIGHTS[name] * found.get(n, 0) for name, found in by_part.items()) for n in rows}
         for n, row in rows.items():
             sums[n] *= 1 - WEIGHTS["speaker"] * bool(sub.speakers and entities.normal(row.speaker) not in sub.speakers)
         similarity = scaled_to_one(sums)
@@ -85,7 +85,7 @@ class Search(Finder):
         for score, row, own in (scored if sub.period else _latest_first(scored[:_RIVALS], sub) + scored[_RIVALS:])[
             :count
         ]:
-            own |= {name: found[row.n] for name, found in evidence.items() if found.get(row.n)}
+            own |= {name: found[row.n] for name, found in by_part.items() if found.get(row.n)}
             parts = {name: round(value, 3) for name, value in own.items()}
             results.append(
                 (row, Recalled(row.text, row.stated, row.speaker, [row.id], round(score, 3), "fragment", parts))

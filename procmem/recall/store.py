@@ -15,12 +15,14 @@ from procmem.jsontext import content_hash
 from procmem.models.client import Model
 from procmem.recall import modelling
 from procmem.recall.index import opened
-from procmem.recall.periods import DAY, named_period, seconds
+from procmem.recall.periods import DAY, named_period
 from procmem.recall.search import Recalled, Search
 from procmem.runs.fragments import MAX_TEXT, Fragment
 from procmem.runs.readers.fields import BadRecord, first, lower_keys, moment, text
 from procmem.runs.record import now
 from procmem.runs.redaction import REDACTED, Redactor, scrubbed
+from procmem.runs.times import seconds
+from procmem.store import recall_index
 from procmem.store.cache import Cache
 from procmem.store.destination import Destination, Files, locked
 from procmem.store.fragments import FragmentFiles, committed_file
@@ -148,8 +150,7 @@ class Recall:
 
 def drop_derived(project: Project, name: str) -> None:
     """The indexes and a model's summaries may quote what is to be forgotten."""
-    for index in project.recall_index(name, 0).parent.glob(f"{name}@*"):
-        index.unlink()
+    recall_index.drop(project, name)
     Cache(project, "recall-replies", 0).clear()
 
 

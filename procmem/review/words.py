@@ -1,9 +1,10 @@
-"""How two texts differ, word by word."""
+"""Text as a reviewer is shown it: on one safe line, and compared word by word."""
 
 import re
 from difflib import SequenceMatcher
 
 from procmem.jsontext import compact
+from procmem.runs.printable import printable
 from procmem.runs.redaction import redact
 
 # Past this, matching words is slow and its result unreadable, so the whole text is shown as replaced.
@@ -32,5 +33,5 @@ def word_diff(before: object, after: object) -> list[tuple[str, str]]:
 
 def one_line(text: str, length: int = 0) -> str:
     """Text on one line, with control characters made visible and secrets redacted."""
-    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(redact(text).split()))
+    line = printable(" ".join(redact(text).split()))
     return line if not length or len(line) <= length else line[: length - 1] + "…"

@@ -5,7 +5,8 @@ import sys
 import pytest
 
 import procmem
-from procmem.recall.periods import day_of, named_period, seconds
+from procmem.recall.periods import day_of, named_period
+from procmem.runs.times import seconds
 
 from samples import TOKEN, run
 

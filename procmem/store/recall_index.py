@@ -1,0 +1,46 @@
+"""The file of the recall index. It is a SQLite cache, built again whenever it is damaged or holds too much."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from procmem.errors import ProcmemError
+from procmem.store.project import Project
+
+_TRIES = 4
+
+
+@contextmanager
+def opened(
+    project: Project, name: str, version: int, catch_up: Callable[[sqlite3.Connection], bool], wait: float
+) -> Iterator[sqlite3.Connection]:
+    """`catch_up` fills it, or gives False to have it emptied first. Another writer is awaited for `wait` seconds."""
+    path = project.recall_index(name, version)
+    project.keep_out_of_git()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for _ in range(_TRIES):
+        with closing(sqlite3.connect(path, timeout=wait)) as database:
+            try:
+                database.execute("PRAGMA synchronous = OFF")
+                is_current = catch_up(database)
+            except sqlite3.OperationalError as error:
+                raise ProcmemError(
+                    f"The recall index {path} cannot be used now ({error}). Try again, or delete it."
+                ) from None
+            except sqlite3.DatabaseError:
+                is_current = False
+            if is_current:
+                database.commit()
+                yield database
+                database.commit()
+                return
+        path.unlink(missing_ok=True)
+    raise ProcmemError(
+        f"The recall index {path} could not be built in {_TRIES} tries. Is something changing its files?"
+    )
+
+
+def drop(project: Project, name: str) -> None:
+    """Those of every worktree and version."""
+    for path in project.recall_index(name, 0).parent.glob(f"{name}@*"):
+        path.unlink()
