@@ -19,9 +19,10 @@ format_option = click.option(
 
 def print_reports(reports: Sequence["Report"], form: str) -> None:
     from procmem.review import markdown, pages, terminal
+    from procmem.review.report_json import report_json
 
     if form == "json":
-        say_json({"graphs": [report.to_json() for report in reports]})
+        say_json({"graphs": [*map(report_json, reports)]})
     elif form != "text":
         say_styled((markdown.reports_markdown if form == "markdown" else pages.reports_page)(reports))
     elif reports:

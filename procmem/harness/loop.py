@@ -61,7 +61,7 @@ class View(NamedTuple):
 Solver = Callable[[View], Choice]
 
 
-class Session(NamedTuple):
+class Attempt(NamedTuple):
     run_id: str
     turns: list[Turn]
     success: bool | None
@@ -74,7 +74,7 @@ def attempt(
     max_steps: int,
     watch: Callable[[Turn], None] = lambda turn: None,
     budget: int | None = None,
-) -> Session:
+) -> Attempt:
     turns: list[Turn] = []
     opening = environment.observe()
     with memory.run(
@@ -90,7 +90,7 @@ def attempt(
             turns.append(Turn(actions, advice, choice, result))
             watch(turns[-1])
         run.finish(environment.outcome())
-    return Session(run.id, turns, environment.outcome())
+    return Attempt(run.id, turns, environment.outcome())
 
 
 def work(
@@ -100,7 +100,7 @@ def work(
     max_steps: int | None = None,
     watch: Callable[[Turn], None] = lambda turn: None,
     budget: int | None = None,
-) -> Iterator[tuple[Session, Refinement]]:
+) -> Iterator[tuple[Attempt, Refinement]]:
     """One session for each environment. Each starts from what the ones before it have taught, set-up included."""
     for environment in environments:
         suggested = memory.configure(environment.task)["config"]

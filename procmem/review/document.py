@@ -14,7 +14,7 @@ from procmem.review.report import Entry, Report
 # A line is spans, each a style and a text. The styles are plain, name, same, removed, added and note.
 Line = list[tuple[str, str]]
 
-_AGENTS = {"person": "a person", "revert": "a revert", "gate": "the gate", "critic": "the critic"}
+_REJECTERS = {"person": "a person", "revert": "a revert", "gate": "the gate", "critic": "the critic"}
 
 
 class Item(NamedTuple):
@@ -91,5 +91,5 @@ def variant_item(variant: Variant) -> Item:
     first, *rest = variant.edits
     what = f"{first}, and {counted(len(rest), 'more edit')}" if rest else str(first)
     details: list[Line] = [[("note", f"{name}:"), ("same", text)] for name, text in first.texts.items() if not rest]
-    details.append([("note", f"rejected by {_AGENTS[variant.by]}:"), ("same", variant.reason)])
+    details.append([("note", f"rejected by {_REJECTERS[variant.by]}:"), ("same", variant.reason)])
     return Item("", [("name", variant.id), ("plain", what)], details)

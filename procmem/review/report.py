@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from procmem.evidence.confidence import STAGES
 from procmem.evidence.records import Digest
 from procmem.evidence.summary import counted, outcomes, track_record
 from procmem.evidence.tally import Tally
@@ -16,7 +15,6 @@ from procmem.graph.diff import Change, Subject, diff
 from procmem.graph.model import END, START, TEXTS, EdgeId, Graph, text_of
 from procmem.graph.reader import read_graph
 from procmem.graph.variants import Variant
-from procmem.jsontext import Json
 from procmem.procedure import wording
 from procmem.review.effect import Effect, effects
 from procmem.review.promotions import Promotion
@@ -165,57 +163,9 @@ class Report:
             parts += [f"{counted(count, 'run')} {what}"] if count else []
         return f"{'; '.join(parts)}; {len(kept)} in all" if parts else ""
 
-    def to_json(self) -> Json:
-        return redacted(self._json())
-
-    def _json(self) -> Json:
-        return {
-            "graph": self.name,
-            "summary": self.summary,
-            "evidence": self.evidence_summary,
-            "changes": [
-                {
-                    "kind": change.kind,
-                    "what": "graph"
-                    if change.subject is None
-                    else "edge"
-                    if isinstance(change.subject, EdgeId)
-                    else "node",
-                    "subject": _subject_json(change.subject),
-                    "was": _subject_json(change.was),
-                    "evidence": entry.evidence,
-                    "fields": {
-                        name: {"before": change.before.get(name), "after": change.after.get(name)}
-                        for name in change.fields
-                    },
-                }
-                for entry in self.entries
-                for change in (entry.change,)
-            ],
-            "advice": [
-                {"node": e.node, "situation": e.setting, "changed": e.changed, "turned": e.turned, "tried": e.tried}
-                | {
-                    "before": {"next": e.next_before, "lines": e.before},
-                    "after": {"next": e.next_after, "lines": e.after},
-                }
-                for e in self.effects
-            ],
-            "promotions": [
-                {"subject": _subject_json(p.subject), "before": STAGES[p.before.stage], "after": STAGES[p.after.stage]}
-                | {"confidence": p.after.confidence}
-                for p in self.promotions
-            ],
-            "rejected": [{"id": variant.id} | variant.to_json() for variant in self.rejected],
-            "no_longer_rejected": [{"id": variant.id} | variant.to_json() for variant in self.no_longer_rejected],
-        }
-
 
 def _bare(graph: Graph) -> Graph:
     return Graph(graph.meta, {node: graph.nodes[node] for node in (START, END) if node in graph.nodes}, {}, graph.extra)
-
-
-def _subject_json(subject: Subject | None) -> object:
-    return subject._asdict() if isinstance(subject, EdgeId) else subject
 
 
 def _author(change: Change) -> str:
