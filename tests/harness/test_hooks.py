@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from procmem.store import commands
+from procmem.guide.session import Session
+from procmem.store import commands, sessions
 from procmem.store.sources import read_file, run_files
 
 from samples import SHARED, TOKEN, graph, needs_shared_data, run, step
@@ -127,6 +128,28 @@ def test_a_warm_step_imports_no_third_party_package_and_runs_no_git(advised):
         "dataclasses",
         "tomllib",
     }
+
+
+def test_a_routine_step_saves_its_state_once_and_does_so_though_its_advice_fails(advised, monkeypatch):
+    agent, saves, write = Agent(advised), [], sessions.write_atomically
+    agent.use("Read", tool_use_id="first")
+    monkeypatch.setattr(sessions, "write_atomically", lambda path, data: saves.append(write(path, data)))
+    monkeypatch.setattr(Session, "prepare", lambda *_, **__: 1 / 0)
+    for _ in range(2):
+        assert agent.use("Edit", tool_use_id="second") == ""
+    assert len(saves) == 2 and [step["action"] for step in logged(advised)[0]["steps"]] == ["Read", "Edit"]
+
+
+def test_a_hook_that_is_ended_while_it_advises_loses_no_task_run_or_secret(repo, monkeypatch):
+    agent = Agent(repo)
+    with monkeypatch.context() as patched:
+        patched.setattr(Session, "prepare", lambda *_, **__: sys.exit(0))
+        agent.send("UserPromptSubmit", prompt="Tidy")
+        agent.use("Read")
+        agent.use("Bash", "export DB_PASSWORD=hunter2x9")
+    agent.use("Bash", "echo hunter2x9")
+    (found,) = logged(repo)
+    assert (found["task"], len(found["steps"])) == ("Tidy", 3) and "hunter2x9" not in json.dumps(found)
 
 
 def test_parallel_calls_sub_agents_and_other_sessions_do_not_mix(advised):

@@ -10,7 +10,6 @@ from procmem.guide.guide import Guide
 from procmem.guide.session import Session, settled
 from procmem.harness.hooks.harnesses import INSIDE
 from procmem.jsontext import Json, compact, content_hash
-from procmem.procedure.advisor import Remark
 from procmem.runs import record
 from procmem.runs.naming import action_name, shell_command
 from procmem.runs.paths import named_paths
@@ -83,7 +82,7 @@ class HookSession:
             else:
                 state["heard"] = record.join_messages([state.get("heard", ""), text])[-2 * _TEXT :]
                 self._write(state, {"heard": text}, redactor)
-        return self._advise(agent)
+        return self._advise_once_saved(agent)
 
     def see(self, agent: str, step: record.Step, call: str) -> str:
         with self._files.open(agent) as state:
@@ -97,12 +96,15 @@ class HookSession:
             action = action_name(step, self._settings.actions)
             if advice := state.pop("advice", None):
                 event["advice"] = settled(advice, action)
+            is_routine = state.get("is_logged") and not redactor.secrets
             self._write(state, event, redactor)
             brief = _in_brief(step._replace(heard=state.pop("heard", "")))
             state["steps"] = [*state.get("steps", ()), brief][-_STEPS:]
             state["done"] = [*(name for name in state.get("done", ()) if name != action), action][-_ACTIONS:]
             state["calls"] = [*state.get("calls", ()), call][-_CALLS:]
-        return self._advise(agent)
+            if is_routine:
+                return self._advise(state)
+        return self._advise_once_saved(agent)
 
     def _cleaned(self, state: Json, redactor: Redactor, value: object) -> Any:
         """Takes out the secrets that earlier events gave away. Only their hashes are kept to know them by."""
@@ -136,22 +138,25 @@ class HookSession:
     def _run_id(state: Json) -> str:
         return str(state.setdefault("run", record.run_id(os.urandom(16))))
 
-    def _advise(self, agent: str) -> str:
-        """The step is on disk by now, whatever becomes of the advice. Each line is said once in a run."""
+    def _advise_once_saved(self, agent: str) -> str:
+        """A hook may be ended while it advises. That must not lose a run's id, the user's words or a secret's hash."""
         with self._files.open(agent) as state:
+            return self._advise(state)
+
+    def _advise(self, state: Json) -> str:
+        """The step is in the log by now, whatever becomes of the advice. Each line is said once in a run."""
+        said = state.get("said", [])
+        try:
             session = Session(self._guide(), state.get("task", ""), self._run_id(state), self._harness)
-            recent = [record.Step(*step) for step in state.get("steps", ())]
-            session.resume(state.get("done", ()), recent)
+            session.resume(state.get("done", ()), [record.Step(*step) for step in state.get("steps", ())])
             if state.get("heard"):
                 session.hear(state["heard"])
-            said = state.get("said", [])
-
-            def is_new(remark: Remark) -> bool:
-                return content_hash(remark.text, 8) not in said
-
-            text = session.prepare("", only=is_new)().text
-            state["said"] = [*said, *(content_hash(remark.text, 8) for remark in session.said)][-_SAID:]
-            state["advice"] = session.advice_record()
+            text = session.prepare("", only=lambda remark: content_hash(remark.text, 8) not in said)().text
+        except Exception as error:
+            self._warn(f"No advice could be given: {error}")
+            return ""
+        state["said"] = [*said, *(content_hash(remark.text, 8) for remark in session.said)][-_SAID:]
+        state["advice"] = session.advice_record()
         return text
 
 
