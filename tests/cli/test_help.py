@@ -23,3 +23,7 @@ def test_help_imports_no_command():
     command = [sys.executable, "-X", "importtime", "-m", "procmem", "--help"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert set(re.findall(r"procmem\.[\w.]+", imports)) == {"procmem.cli", "procmem.errors"}
+
+
+def test_a_mistyped_command_gets_a_suggestion(repo):
+    assert "Did you mean 'learn'?" in repo.procmem("lern", code=2).stderr
