@@ -1,8 +1,9 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= $(PYTHON)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint smoke
+.PHONY: demo test lint installs smoke docs
 
 demo: $(VENV)/.base
 	$(BIN)/procmem demo
@@ -17,6 +18,12 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/procmem validate --strict
 	$(BIN)/procmem fmt --check
+
+installs: $(VENV)/.dev
+	UV=$(abspath $(BIN)/uv) scripts/check_install.sh $(PYTHON) $(NEWEST_PYTHON)
+
+docs: $(VENV)/.base
+	$(BIN)/python scripts/command_reference.py > docs/commands.md
 
 # The closed loop in small, with a real model. It downloads ollama and 0.7 GB of weights into .tools.
 smoke: $(VENV)/.dev
