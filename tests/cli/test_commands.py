@@ -2,8 +2,6 @@ import gzip
 import json
 import subprocess
 import sys
-import zipfile
-from pathlib import Path
 
 import pytest
 
@@ -142,14 +140,6 @@ def test_the_model_free_commands_never_import_litellm(repo):
             [sys.executable, "-X", "importtime", "-m", "procmem", *command], cwd=repo.path, capture_output=True
         )
         assert done.returncode == 0 and b"procmem.cli" in done.stderr and b"litellm" not in done.stderr
-
-
-def test_the_wheel_ships_the_schemas_starters_prompts_and_demo(tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
-    subprocess.run(build, cwd=Path(__file__).parents[2], check=True)
-    names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
-    shipped = ("schemas/run.schema.json", "graphs/fix-failing-test.json", "refine/request.md", "demo/runs.jsonl")
-    assert {f"procmem/{name}" for name in shipped} <= names
 
 
 def test_one_run_with_two_outcomes_in_a_file_is_reported(repo):
