@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from html import escape
-from os.path import commonprefix
+from itertools import takewhile
 
 import click
 
@@ -12,7 +12,7 @@ from procmem.jsontext import Json
 from procmem.review.pages import page
 from procmem.review.words import one_line
 
-_COLUMN, _OBSERVATION, _MOST_EDITS = 52, 100, 12
+_COLUMN, _OBSERVATION, _MOST_EDITS, _BEFORE_PARTING = 52, 100, 12, 30
 _SIGNS = {"delete": ("-", "red", "removed"), "insert": ("+", "green", "added"), "relabel": ("~", "yellow", "changed")}
 _ROW, _BOX, _BETWEEN, _SIDE = 44, 340, 130, 60
 
@@ -69,7 +69,8 @@ def alignment_json(alignment: Alignment) -> Json:
 def _contrasted(old: str | None, new: str | None) -> str:
     """Two values, from shortly before where they part."""
     values = ["(not given)" if value is None else value for value in (old, new)]
-    start = len(commonprefix(values)) - 30  # noqa: RUF071 (these are not paths)
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(*values, strict=False))
+    start = sum(1 for _ in shared) - _BEFORE_PARTING
     return " → ".join(one_line(f"…{value[start:]}" if start > 0 else value, _OBSERVATION) for value in values)
 
 
