@@ -58,8 +58,14 @@ check() {
 "$uv" build --quiet --python "$oldest" --out-dir "$work/dist" "$root"
 wheel=$(echo "$work"/dist/*.whl) sdist=$(echo "$work"/dist/*.tar.gz)
 
+# A repo of its own, since git fetches nothing from the shallow clone that CI may have.
+git init --quiet "$work/source"
+git -C "$root" archive HEAD | tar -x -C "$work/source"
+git -C "$work/source" add --all
+git -C "$work/source" -c user.name=check -c user.email=check@localhost commit --quiet --message HEAD
+
 check wheel "$newest" "$wheel$extras"
-check git-url "$oldest" "procmem-kit$extras @ git+file://$root@$(git -C "$root" rev-parse HEAD)"
+check git-url "$oldest" "procmem-kit$extras @ git+file://$work/source"
 # Naming pyproject.toml makes its dependencies direct ones, and so takes each at its floor.
 check sdist-with-lowest-versions "$oldest" --resolution lowest-direct \
   --requirements "$root/pyproject.toml" ${EXTRAS:+--extra ${EXTRAS//,/ --extra }} "$sdist"
