@@ -1,8 +1,9 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= $(PYTHON)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint smoke
+.PHONY: demo test lint installs smoke docs
 
 demo: $(VENV)/.base
 	$(BIN)/procmem demo
@@ -18,6 +19,12 @@ lint: $(VENV)/.dev
 	$(BIN)/procmem validate --strict
 	$(BIN)/procmem fmt --check
 
+installs: $(VENV)/.dev
+	UV=$(abspath $(BIN)/uv) scripts/check_install.sh $(PYTHON) $(NEWEST_PYTHON)
+
+docs: $(VENV)/.base
+	$(BIN)/python scripts/command_reference.py > docs/commands.md
+
 # The closed loop in small, with a real model. It downloads ollama and 0.7 GB of weights into .tools.
 smoke: $(VENV)/.dev
 	$(BIN)/python benchmarks/closed_loop --smoke --work "$$(mktemp -d)"
@@ -30,5 +37,5 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[llm,embed,mcp,games,dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[llm,embed,mcp,dask,games,dev]"
 	touch $@

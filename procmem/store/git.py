@@ -199,10 +199,6 @@ class Git:
         rows = ((path, *about.split()[2:4]) for about, path in zip(fields[::2], fields[1::2], strict=False))
         return {path: (old if old.strip("0") else None, new if new.strip("0") else None) for path, old, new in rows}
 
-    def added_files(self, commit: str, folder: str) -> dict[str, str]:
-        """The blobs that a commit has under a folder and its first parent has not."""
-        return {path: new for path, (old, new) in self.changes(commit, folder).items() if new and not old}
-
     def store(self, files: Sequence[Path]) -> list[str]:
         """The blob of each file."""
         # Git reads a path that is quoted as in C, which any byte survives.
