@@ -4,7 +4,8 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from procmem.guide.advice import Advice
-    from procmem.memory import Memory, Run, open
+    from procmem.memory import Memory, open
+    from procmem.recording import Run
     from procmem.refine.result import Refinement
 
 __all__ = ["Advice", "Memory", "Refinement", "Run", "open"]
@@ -13,7 +14,7 @@ _HOMES = {
     "Advice": "guide.advice",
     "Refinement": "refine.result",
     "Memory": "memory",
-    "Run": "memory",
+    "Run": "recording",
     "open": "memory",
 }
 

@@ -8,7 +8,6 @@ import click
 
 from procmem.cli import options
 from procmem.cli.output import note, say, say_json
-from procmem.errors import ProcmemError
 
 if TYPE_CHECKING:
     from procmem.guide.advice import Advice
@@ -81,15 +80,11 @@ def _advise(
 ) -> "Advice":
     from procmem.guide.guide import Guide
     from procmem.guide.session import Session
+    from procmem.store.cache import agents_settings
     from procmem.store.project import Project
-    from procmem.store.settings import Settings, read_settings
 
     project = Project.find(Path.cwd())
-    try:
-        settings = read_settings(project.root)
-    except ProcmemError as error:
-        _logger.warning("The default settings are used: %s", error)
-        settings = Settings()
+    settings = agents_settings(project, _logger.warning)
     guide = Guide(project, project.choose_graph(graph, settings), settings, _logger.warning)
     session = Session(guide, run.task, agent=run.agent)
     for step in run.steps:

@@ -10,6 +10,7 @@ from procmem.evidence import cues
 from procmem.evidence.records import Digest, StepDigest, Words, sealed
 from procmem.evidence.tracker import Tracker
 from procmem.jsontext import content_hash
+from procmem.runs.printable import one_line
 from procmem.runs.record import Run
 
 MAX_CUES = 24
@@ -234,7 +235,7 @@ class Vocabulary:
     def _template(self, error: str) -> str:
         masked = self.mask(_QUOTED.sub("<text>", error)).replace('"', "'")
         masked = re.sub(r" ?\((?:[^()<]*<\w+>){2,}[^()<]*\)", "", masked)
-        masked = " ".join("".join(c if c.isprintable() else " " for c in masked).split()).rstrip(".!?:= ").lstrip("# ")
+        masked = one_line(masked).rstrip(".!?:= ").lstrip("# ")
         return masked if len(masked) <= MAX_TEMPLATE else masked[:MAX_TEMPLATE].rpartition(" ")[0] + " …"
 
     def mask(self, text: str) -> str:

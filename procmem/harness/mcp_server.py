@@ -11,8 +11,9 @@ from pydantic import Field
 from procmem.errors import ProcmemError
 from procmem.experience import history
 from procmem.jsontext import Json, compact
-from procmem.memory import Memory, Run
+from procmem.memory import Memory
 from procmem.recall.store import Recall
+from procmem.recording import Run
 from procmem.refine import pipeline
 from procmem.refine.adoption import side_branch
 from procmem.refine.proposal import read_proposal

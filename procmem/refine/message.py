@@ -12,6 +12,7 @@ from procmem.models import calls
 from procmem.refine.draft import Draft
 from procmem.refine.replay import MIN_TASKS
 from procmem.review.promotions import Promotion, moves
+from procmem.runs.printable import one_line
 
 _MOST_LINES = 12
 _WIDTH = 76
@@ -23,7 +24,7 @@ _NOTHING_YET = (
 
 def inert(text: str) -> str:
     """One line that git, a terminal and a code host all take as plain text: no mention, no CI switch."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    line = one_line(text)
     line = re.sub(r"(?i)\[((?:skip|no) ci|ci skip|skip actions|actions skip)\]", r"(\1)", line)
     return re.sub(r"([@#])(?=\w)", r"\1 ", line)
 

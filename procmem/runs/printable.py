@@ -6,3 +6,8 @@ def printable(text: str, keep: str = "") -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
+def one_line(text: str) -> str:
+    """With a single space for each stretch of blanks and characters that do not print."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())

@@ -87,8 +87,17 @@ class Cache:
                     old.unlink()
 
 
-def cached_settings(project: Project) -> Settings:
-    """For the agent's side: parsing and checking a file imports more than a step has time for."""
+def agents_settings(project: Project, warn: Callable[[str], None]) -> Settings:
+    """On the agent's side, a bad file is no more than a warning."""
+    try:
+        return _cached_settings(project)
+    except Exception as error:
+        warn(f"The default settings are used: {error}")
+        return Settings()
+
+
+def _cached_settings(project: Project) -> Settings:
+    """Parsing and checking a file imports more than a step has time for."""
     if not (found := settings_file(project.root)):
         return Settings()
     cache, key = Cache(project, "settings", 8), content_hash([content_hash(found[0]), found[1], Settings._fields])

@@ -86,7 +86,8 @@ def _remove_if_abandoned(scratch: Path) -> None:
 
 def append_line(path: Path, line: bytes) -> None:
     """Add a line in one write. The newline goes first, so a line cut short cannot spoil the next."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab") as file:
         file.write(b"\n" + line)
 

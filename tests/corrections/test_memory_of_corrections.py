@@ -212,3 +212,16 @@ def test_corrections_can_be_switched_off_and_a_bad_hand_edit_is_caught(corrected
     corrected.commit()
     corrected.learn(pair("c"))
     assert not (corrected.path / FILE).exists()
+
+
+@pytest.mark.parametrize("command", [("revert",), ("forget", "other")])
+def test_no_command_brings_back_corrections_that_a_setting_turned_off(repo, command):
+    look, pay = step("look", '{"id": "A1234"}'), step("pay", args={"id": "A1234"})
+    refund = step("refund", "", args={"id": "A1234"}, heard="Hm")
+    repo.learn([run("good", look, pay, task_id="t"), run("bad", look, pay, refund, task_id="t", success=False)])
+    repo.learn([run("other", "look", "wait")])
+    (file := repo.path / "graphs/main/corrections.json").unlink()
+    repo.write("procmem.toml", "refine.corrections = false")
+    repo.commit()
+    repo.procmem(*command)
+    assert not file.exists()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from procmem.jsontext import Json
-from procmem.memory import Run
+from procmem.recording import Run
 from procmem.runs.readers.fields import arguments, looks_like_error
 from procmem.runs.readers.messages import read_conversation
 from procmem.runs.redaction import Redactor
@@ -27,7 +27,7 @@ class Request(NamedTuple):
 
 def surviving(run: Run) -> AbstractContextManager[None]:
     """Frameworks change their types often, and that must cost no more than a warning."""
-    return run._memory._surviving("An adapter could not follow the agent")
+    return run._warn.surviving("An adapter could not follow the agent")
 
 
 def advice(run: Run, describe: Callable[[], Request]) -> str:
@@ -61,7 +61,7 @@ def _take_in(run: Run, describe: Callable[[], Request]) -> Request | None:
             run.record(step.action, step.args, step.observation, step.error)
         run.hear(news.heard)
         if request.is_kept_by_provider:
-            run._memory._warn("No advice is given where the provider keeps the history, since it would pile up there.")
+            run._warn("No advice is given where the provider keeps the history, since it would pile up there.")
         # A model goes on with a last message of its own, and would not if advice followed that.
         elif messages and messages[-1].get("role") != "assistant":
             return request

@@ -5,7 +5,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from procmem.harness.adapters._conversation import Request, advice, advice_async, surviving
 from procmem.jsontext import Json
-from procmem.memory import Run
+from procmem.recording import Run
 
 __all__ = ["advised", "advised_async"]
 

@@ -19,7 +19,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
 from procmem.harness.adapters._conversation import Request, advice, advice_async, record_result, surviving
-from procmem.memory import Run
+from procmem.recording import Run
 
 __all__ = ["AdviceMiddleware", "Recorder", "advised"]
 

@@ -15,7 +15,7 @@ from agents.tool_context import ToolContext
 
 from procmem.harness.adapters._conversation import Request, advice_async, record_result, surviving
 from procmem.jsontext import Json
-from procmem.memory import Run
+from procmem.recording import Run
 
 __all__ = ["AdvisedRunner"]
 

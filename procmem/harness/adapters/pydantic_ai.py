@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from procmem.harness.adapters._conversation import Request, advice_async, record_result, surviving
 from procmem.jsontext import Json
-from procmem.memory import Run
+from procmem.recording import Run
 
 __all__ = ["MemoryCapability"]
 

@@ -14,11 +14,10 @@ from procmem.runs import record
 from procmem.runs.naming import action_name, shell_command
 from procmem.runs.paths import named_paths
 from procmem.runs.redaction import ADVICE_CLOSES, ADVICE_OPENS, Redactor, scrubbed
-from procmem.store.cache import cached_settings
+from procmem.store.cache import agents_settings
 from procmem.store.project import FIRST_GRAPH, Project
 from procmem.store.runlog import RunLog
 from procmem.store.sessions import SessionFiles
-from procmem.store.settings import Settings
 
 # A run's state holds only so much, which keeps step 500 as quick as step 5.
 _STEPS, _ACTIONS, _SAID, _CALLS, _TEXT = 8, 30, 300, 50, 600
@@ -29,11 +28,7 @@ class HookSession:
 
     def __init__(self, folder: Path, graph: str, harness: str, session: str, warn: Callable[[str], None]) -> None:
         self._project, self._harness, self._warn = Project.find(folder), harness, warn
-        try:
-            self._settings = cached_settings(self._project)
-        except Exception as error:
-            warn(f"The default settings are used: {error}")
-            self._settings = Settings()
+        self._settings = agents_settings(self._project, warn)
         # A graph that is added later must not take over, or stop, what hooks have been recording.
         if not (graph or self._settings.graph) and (self._project.local / "runs" / FIRST_GRAPH).is_dir():
             graph = FIRST_GRAPH
