@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -86,6 +87,9 @@ class Project(NamedTuple):
         if real_path(file) != file:
             raise ProcmemError(f"{path} is, or is behind, a symbolic link. Put the file itself there.")
         return file
+
+    def read_memory(self, paths: Sequence[str]) -> dict[str, bytes]:
+        return {path: self.memory_path(path).read_bytes() for path in paths}
 
     def memory_files(self, name: str) -> list[str]:
         """The paths of a graph's files in the work tree, with those of its parts."""
