@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from typing import Any
 
@@ -37,6 +38,13 @@ def content_hash(value: object, length: int = 16) -> str:
     """A short name for bytes or a JSON value, whatever the order of its keys."""
     data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode()
     return hashlib.sha256(data).hexdigest()[:length]
+
+
+def finite(text: str) -> float:
+    """For `json.loads`, which would take NaN and Infinity, and so let them be written where others refuse them."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a JSON number")
+    return number
 
 
 def too_many_values(text: str, most: int = MAX_VALUES) -> bool:

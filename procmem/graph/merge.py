@@ -111,6 +111,8 @@ class _Merge:
         return result
 
     def _fields(self, subject: str, base: Json, ours: Json, theirs: Json) -> Json:
+        if base in (ours, theirs):
+            return dict(theirs if base == ours else ours)
         result, marks = {}, {}
         names = {*base, *ours, *theirs, *fingerprints(ours), *fingerprints(theirs)}
         is_marked = any(fingerprints(side) for side in (base, ours, theirs))

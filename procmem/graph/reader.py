@@ -1,7 +1,6 @@
 """The one reader of graph files. It keeps all it can, and says what it could not."""
 
 import json
-import math
 from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from procmem.errors import ProcmemError
 from procmem.graph.findings import MOST_FINDINGS, Finding, Findings
 from procmem.graph.markers import OURS, first_marker_line, one_side
 from procmem.graph.model import NODE_TYPES, ORIGINS, RELATIONS, EdgeId, Graph, text_of
-from procmem.jsontext import MAX_VALUES, TOO_DEEP, Json, JsonPath, content_hash, too_deep, too_many_values
+from procmem.jsontext import MAX_VALUES, TOO_DEEP, Json, JsonPath, content_hash, finite, too_deep, too_many_values
 from procmem.schema import UPGRADE, is_newer
 
 # A learned graph is tens of kilobytes; one of 10,000 nodes is about 10 MB.
@@ -90,7 +89,7 @@ def _parse(data: bytes, findings: Findings) -> Json | None:
         if line := first_marker_line(findings.text):
             damaged(line, "conflict-markers", "git left a merge conflict here", "run `procmem resolve`")
             findings.text = one_side(findings.text, OURS)
-        document = json.loads(findings.text, object_pairs_hook=note_twins, parse_float=_finite, parse_constant=_finite)
+        document = json.loads(findings.text, object_pairs_hook=note_twins, parse_float=finite, parse_constant=finite)
         if too_deep(document):
             raise RecursionError
     except UnicodeDecodeError as error:
@@ -112,12 +111,6 @@ def _parse(data: bytes, findings: Findings) -> Json | None:
             return document
         damaged(1, "unreadable", "not a node-link graph", "write an object with `nodes` and `edges`")
     return None
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text} is not a JSON number")
-    return number
 
 
 def _paths_to(wanted: Container[int], value: object, path: JsonPath = ()) -> Iterator[tuple[int, JsonPath]]:

@@ -10,8 +10,9 @@ from procmem import schema
 from procmem.errors import ProcmemError
 from procmem.graph.checks import redacted
 from procmem.graph.edits import Edit, edit_from_json
+from procmem.graph.model import EdgeId
 from procmem.graph.reader import MAX_BYTES
-from procmem.jsontext import TOO_DEEP, Json, content_hash, encode, indented, too_deep, too_many_values
+from procmem.jsontext import TOO_DEEP, Json, content_hash, encode, finite, indented, too_deep, too_many_values
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,21 @@ class Variant:
         return encode(indented(self.to_json()))
 
 
+def _edit(entry: Json) -> Edit:
+    edit = edit_from_json(entry, entry.get("origin", "observed"))
+    # An integer id or key stands among the attributes. Any other there would rename what the edit restores.
+    name, own = ("key", edit.subject.key) if isinstance(edit.subject, EdgeId) else ("id", edit.subject)
+    extra = dict(entry.get("attributes", {}))
+    if not (type(extra.get(name)) is int and str(extra[name]) == own):
+        extra.pop(name, None)
+    return replace(edit, extra=extra)
+
+
 def read_variant(data: bytes, file: str) -> Variant:
     if len(data) > MAX_BYTES or too_many_values(data.decode("latin-1")):
         raise ProcmemError(f"{file}: too large for a rejected variant. Restore the file from git, or delete it.")
     try:
-        entry = json.loads(data)
+        entry = json.loads(data, parse_float=finite, parse_constant=finite)
     except (ValueError, RecursionError) as error:
         line = getattr(error, "lineno", 1)
         raise ProcmemError(f"{file}:{line}: not JSON ({error}). Restore the file from git, or delete it.") from None
@@ -68,9 +79,6 @@ def read_variant(data: bytes, file: str) -> Variant:
     schema.require("rejected", entry, file)
     # A variant is shown and posted, and a person may have typed its reason.
     entry = redacted(entry)
-    edits = tuple(
-        replace(edit_from_json(edit, edit.get("origin", "observed")), extra=edit.get("attributes", {}))
-        for edit in entry["edits"]
-    )
+    edits = tuple(map(_edit, entry["edits"]))
     support = tuple(edit.get("support", 0) for edit in entry["edits"])
     return Variant(entry["by"], entry["reason"], edits, support, tuple(entry.get("runs", ())))

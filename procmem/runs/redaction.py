@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-from procmem.jsontext import MAX_DEPTH, compact, content_hash
+from procmem.jsontext import MAX_DEPTH, compact, content_hash, encode
 from procmem.runs.record import Run, Step, is_run_id
 from procmem.runs.secrets import REDACTED as REDACTED
 from procmem.runs.secrets import is_placeholder, names_secret, secrets_in
@@ -116,7 +116,8 @@ class Redactor:
     def run(self, run: Run) -> Run:
         texts: dict[str, Any] = {name: self.text(getattr(run, name)) for name in ("task", "agent", "heard")}
         # An id that looks like a secret must still tell its run or task from the others.
-        texts |= {name: content_hash(id_) for name in ("name", "task_id") if holds_secret(id_ := getattr(run, name))}
+        for name, id_ in (("name", run.name), ("task_id", run.task_id)):
+            texts[name] = content_hash(id_) if holds_secret(id_) else encode(id_).decode()
         steps = tuple(self.step(step) for step in run.steps)
         return run._replace(config=self.value(run.config), cost=self.value(run.cost), steps=steps, **texts)
 

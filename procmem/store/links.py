@@ -16,6 +16,8 @@ def followed(path: Path, root: Path) -> Path:
     real, root = real_path(path), real_path(root)
     spelled = Path(os.path.normpath(path.absolute()))
     leaves = not real.is_relative_to(root) or ".git" in map(str.lower, real.relative_to(root).parts)
+    if real.is_symlink():
+        raise ProcmemError(f"{path} is a link that leads back to itself. Put the file itself there.")
     if real != spelled and any(real_path(folder) == root for folder in spelled.parents) and leaves:
         name = os.path.relpath(spelled, root)
         raise ProcmemError(f"{name} is, or is behind, a link that leads out of the project. Put the file itself there.")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from procmem.errors import ProcmemError
 from procmem.store.files import read_if_there, write_atomically
-from procmem.store.links import real_path
+from procmem.store.links import followed, real_path
 from procmem.store.settings import Settings
 
 FOLDER = "graphs"
@@ -84,12 +84,19 @@ class Project(NamedTuple):
     def memory_path(self, path: str) -> Path:
         """A memory file in the work tree, provided that no link leads out of the memory folder."""
         file = self.root / path
-        if real_path(file) != file:
+        if real_path(file) != file or file.is_symlink():
             raise ProcmemError(f"{path} is, or is behind, a symbolic link. Put the file itself there.")
         return file
 
     def read_memory(self, paths: Sequence[str]) -> dict[str, bytes]:
         return {path: self.memory_path(path).read_bytes() for path in paths}
+
+    def checked_path(self, path: Path) -> Path:
+        """Where a path that the user or a listing gave leads, unless a link in the clone has led it astray."""
+        spelled = Path(os.path.normpath(path.absolute()))
+        if spelled.is_relative_to(self.root / FOLDER):
+            return self.memory_path(spelled.relative_to(self.root).as_posix())
+        return followed(path, self.root)
 
     def memory_files(self, name: str) -> list[str]:
         """The paths of a graph's files in the work tree, with those of its parts."""

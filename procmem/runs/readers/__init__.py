@@ -34,6 +34,8 @@ _FORMATS = (
 )
 UNKNOWN = "not a run in a known format"
 _MOST_LEVELS = 8
+# Telling a format can meet these too, and not only reading it.
+_FAULTS = (BadRecord, RecursionError)
 # After this many bad records in a row, the input is something else than runs.
 MOST_BAD = 10_000
 TOO_MANY_BAD = f"over {MOST_BAD:,} records in a row are not runs, so the rest was not read; check the file"
@@ -89,14 +91,20 @@ def read_values(values: Iterable[Placed], depth: int = 0) -> Iterator[Run | Skip
             yield from _read_spread(reader, (placed for _, placed in group))
         else:
             for _, (place, value) in group:
-                yield from _read_whole(value, place, depth)
+                try:
+                    yield from _read_whole(value, place, depth)
+                except _FAULTS as error:
+                    yield _skipped(place, error)
 
 
 def stands_alone(value: object) -> bool:
     """Whether this record and those after it are read the same, whatever came before."""
     if not isinstance(value, dict):
         return isinstance(value, list)
-    return not any(reader.recognises(value) for reader in _SPREAD) and _is_whole(_record(value))
+    try:
+        return not any(reader.recognises(value) for reader in _SPREAD) and _is_whole(_record(value))
+    except _FAULTS:
+        return False
 
 
 def _is_whole(record: Json) -> bool:
@@ -109,10 +117,13 @@ def _with_readers(values: Iterable[Placed]) -> Iterator[tuple[Reader | None, Pla
     """A reader keeps the records after one that it recognised, up to one of another format: harnesses add kinds."""
     reader: Reader | None = None
     for place, value in values:
-        if isinstance(value, list):
-            reader = None
-        elif isinstance(value, dict) and not (reader and reader in _SPREAD and reader.recognises(value)):
-            reader = _reader_for(value, reader if reader in _SPREAD else None)
+        try:
+            if isinstance(value, list):
+                reader = None
+            elif isinstance(value, dict) and not (reader and reader in _SPREAD and reader.recognises(value)):
+                reader = _reader_for(value, reader if reader in _SPREAD else None)
+        except _FAULTS as error:
+            value = _skipped(place, error)
         yield reader, (place, value)
 
 
@@ -164,10 +175,9 @@ def _read_spread(reader: Reader, values: Iterator[Placed]) -> Iterator[Run | Ski
                 yield from skipped
                 skipped.clear()
                 yield _finished(place, partial(Run, *run))
-    except (BadRecord, RecursionError) as error:
-        reason = str(error) if isinstance(error, BadRecord) else TOO_DEEP
+    except _FAULTS as error:
         lost = sum(1 for _ in values)
-        skipped.append(Skipped(place, reason + f" ({lost} more of the transcript's records went unread)" * bool(lost)))
+        skipped.append(_skipped(place, error, f" ({lost} more records after it went unread)" * bool(lost)))
     yield from skipped
 
 
@@ -208,6 +218,10 @@ def _finished(place: str, read: Callable[[], Run]) -> Run | Skipped:
         run = read()
         if too_deep([run.config, run.cost, *(step.args for step in run.steps)]):
             raise BadRecord(TOO_DEEP)
-    except BadRecord as error:
-        return Skipped(place, str(error))
+    except _FAULTS as error:
+        return _skipped(place, error)
     return identified(redact_run(run))
+
+
+def _skipped(place: str, error: Exception, more: str = "") -> Skipped:
+    return Skipped(place, (str(error) if isinstance(error, BadRecord) else TOO_DEEP) + more)
