@@ -27,7 +27,7 @@ def set_hooks(root: Path, file: str, wanted: Mapping[str, Json]) -> bool:
     events = settings.setdefault("hooks", {})
     for event in dict.fromkeys([*events, *wanted]):
         if isinstance(groups := events.get(event, []), list):
-            kept = [left for group in groups if (left := _without_ours(group)) is not None]
+            kept = [left for group in groups for left in _without_ours(group)]
             events[event] = kept + ([{"hooks": [wanted[event]]}] if event in wanted else [])
             if groups and not events[event]:
                 del events[event]
@@ -67,12 +67,12 @@ def _read(data: bytes, file: str) -> Json:
     return settings
 
 
-def _without_ours(group: object) -> object:
-    """A group of hooks, or None if ours were all that it had."""
+def _without_ours(group: object) -> list[object]:
+    """A group of hooks, unless ours were all that it had."""
     if not isinstance(group, dict) or not isinstance(hooks := group.get("hooks"), list):
-        return group
+        return [group]
     others = [hook for hook in hooks if not (isinstance(hook, dict) and _OURS.fullmatch(str(hook.get("command"))))]
-    return group | {"hooks": others} if others or not hooks else None
+    return [group | {"hooks": others}] if others or not hooks else []
 
 
 def _in_the_style_of(old: bytes, settings: Json) -> bytes:

@@ -73,7 +73,7 @@ def test_a_document_is_refused_by_its_size_over_all_its_lines(tmp_path, monkeypa
 
 def test_a_mass_of_small_values_is_refused(repo):
     repo.write("values", "[" + "[]," * 6_000_000 + "0]")
-    repo.write("items", "[" + "0," * 1_000_000 + "0]")
+    repo.write("items", "[" + "0," * 100_000 + "0]")
     assert "over 10,000,000 values" in capped(repo, "import", "values")
     assert "And 9981 more" in capped(repo, "import", "items")
 

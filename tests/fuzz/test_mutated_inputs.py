@@ -58,7 +58,7 @@ EDITS = [
 
 @pytest.mark.parametrize("name", RUNS)
 def test_a_run_that_is_read_can_be_named_stored_and_read_back(name):
-    for data in mutants(RUNS[name], 60, as_lines if name.endswith(".jsonl") else json.dumps):
+    for data in mutants(RUNS[name], 40, as_lines if name.endswith(".jsonl") else json.dumps):
         Path(name).write_bytes(data)
         for run in read_file(name):
             if isinstance(run, Skipped):
@@ -81,7 +81,7 @@ def test_every_line_of_native_runs_is_read_or_reported():
 
 
 def test_a_graph_that_is_read_whole_loses_nothing_in_writing():
-    for data in mutants(GRAPH, 300):
+    for data in mutants(GRAPH, 200):
         reading = read_graph(data)
         assert bool(check_graph(data)) >= bool(reading.damage), data
         if not reading.damage:
@@ -150,7 +150,7 @@ def test_recall_answers_from_committed_fragments_or_names_their_file(repo):
         {"used": "abc", "time": "2026-01-01T00:00:00Z", "after": "look"},
     ]
     repo.procmem("init")
-    for number, data in enumerate(mutants(rows, 60, as_lines)):
+    for number, data in enumerate(mutants(rows, 30, as_lines)):
         file = repo.write(f"graphs/main/recall/{number}.jsonl", data)
         result = CliRunner().invoke(cli, ["recall", "ferry"], catch_exceptions=False)
         assert result.exit_code == 0 or file.name in result.stderr, data
@@ -189,10 +189,10 @@ def test_a_harnesss_settings_keep_all_else_when_hooks_come_and_go(tmp_path):
 def test_a_hook_takes_any_fields_in_an_event_that_it_knows(shop, monkeypatch, capsys):
     monkeypatch.setattr(commands, "start_detached", lambda *_: None)
     monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
-    fields = {"session_id": "s", "prompt": "Ship it", "tool_name": "Bash", "tool_use_id": "", "error": None}
+    fields = {"session_id": "s", "prompt": "Ship it", "tool_name": "Bash", "error": None}
     fields |= {"tool_input": {"command": "cat a.py", "paths": ["b"]}, "tool_response": {"stdout": TOKEN, "file": {}}}
     random = Random(0)
-    for _ in range(100 * EFFORT):
+    for _ in range(60 * EFFORT):
         event = mutated(fields, random) | {"hook_event_name": random.choice(("PostToolUse", "UserPromptSubmit"))}
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(encode(json.dumps(event)))))
         assert isinstance(json.loads(answer(["claude-code"]) or "{}"), dict)

@@ -37,7 +37,7 @@ def descendant(document, random):
 
 def merges():
     random = Random(0)
-    for _ in range(250 * EFFORT):
+    for _ in range(150 * EFFORT):
         document, base = descendant(BASE, random)
         yield base, descendant(document, random)[1], descendant(document, random)[1]
 

@@ -218,9 +218,12 @@ def _finished(place: str, read: Callable[[], Run]) -> Run | Skipped:
         run = read()
         if too_deep([run.config, run.cost, *(step.args for step in run.steps)]):
             raise BadRecord(TOO_DEEP)
+        run = redact_run(run)
+        if blank := [number for number, step in enumerate(run.steps, 1) if not step.action.strip()]:
+            raise BadRecord(f"step {blank[0]} has no `action`; give it the name of what was done")
     except _FAULTS as error:
         return _skipped(place, error)
-    return identified(redact_run(run))
+    return identified(run)
 
 
 def _skipped(place: str, error: Exception, more: str = "") -> Skipped:
