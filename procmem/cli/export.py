@@ -31,7 +31,7 @@ def command(file: Path | None, form: str | None, graph: str | None) -> None:
 
     project, name, _ = options.here(graph)
     memory = Snapshot.of_work_tree(project, name)
-    old = (read_if_there(file) if file else None) or b""
+    old = (read_if_there(project.checked_path(file)) if file else None) or b""
     if form == "skill" or (form is None and (file is None or file.name == "SKILL.md")):
         folder = file.resolve().parent.name if file else export.skill_name(name)
         if folder != export.skill_name(folder):

@@ -23,13 +23,13 @@ def command(files: tuple[Path, ...], check: bool) -> None:
     from procmem.store.project import Project
     from procmem.store.validation import is_graph_file, memory_files, read_graph_file
 
-    failed = False
-    for path in filter(is_graph_file, memory_files(Project.find(Path.cwd()), files)):
+    project, failed = Project.find(Path.cwd()), False
+    for path in filter(is_graph_file, memory_files(project, files)):
         name = str(path) if files else os.path.relpath(path)
         try:
             if path.is_symlink():
                 raise ProcmemError(f"{name} is a symbolic link. Name the file itself.")
-            data = read_graph_file(path)
+            data = read_graph_file(project.checked_path(path))
             canonical = write_graph(read_graph(data).whole(name))
             if canonical != data:
                 failed |= check

@@ -33,7 +33,7 @@ def command(base: str | None, comment: bool, strict: bool) -> None:
     request = event.get("pull_request") or {}
     if not (request or base):
         raise ProcmemError("There is no pull request here. Run this on a `pull_request` event, or give --base REV.")
-    findings = [(path, finding) for path in memory_files(project, ()) for finding in check_file(path)]
+    findings = [(path, finding) for path in memory_files(project, ()) for finding in check_file(project, path)]
     for path, finding in findings:
         say(github.annotation(path.relative_to(env.get("GITHUB_WORKSPACE", project.root)).as_posix(), finding))
     sides = (

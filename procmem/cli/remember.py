@@ -33,7 +33,8 @@ def command(
     fragments = list(
         as_fragments([*(found for file in files for found in _messages(file)), *(("--note", n) for n in notes)])
     )
-    new = len(Recall(*here).remember(fragments, model))
+    recall = Recall(*here)
+    new = len(recall.remember(fragments, model))
     if as_json:
         say_json({"graph": here.name, "new": new, "known": len(fragments) - new})
     else:
@@ -41,7 +42,7 @@ def command(
             f"Remembered {new} of {len(fragments)}"
             + ("; the rest were known, or forgotten." if new < len(fragments) else ".")
         )
-        kept = "committed" if here.settings.recall_commit and here.project.git_dir else "kept in this clone only"
+        kept = "committed" if recall.commits else "kept in this clone only"
         note(f"They are {kept}. Next: `procmem recall QUERY`.")
 
 

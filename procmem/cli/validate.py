@@ -22,8 +22,13 @@ def command(files: tuple[Path, ...], strict: bool, as_json: bool) -> None:
     from procmem.store.project import Project
     from procmem.store.validation import check_file, memory_files
 
-    paths = memory_files(Project.find(Path.cwd()), files)
-    found = [(str(path) if files else os.path.relpath(path), finding) for path in paths for finding in check_file(path)]
+    project = Project.find(Path.cwd())
+    paths = memory_files(project, files)
+    found = [
+        (str(path) if files else os.path.relpath(path), finding)
+        for path in paths
+        for finding in check_file(project, path)
+    ]
     if as_json:
         fields = ("line", "rule", "message", "fix")
         say_json({"warnings": [{"file": file} | {name: getattr(f, name) for name in fields} for file, f in found]})

@@ -37,7 +37,8 @@ _HINT = re.compile(rf"(?i)\d{{4}}|ago|last|this|next|past|day|tomorrow|{'|'.join
 def seconds(moment: str) -> float:
     """Of a time as procmem stores it; 0 where there is none."""
     try:
-        return datetime.fromisoformat(moment).timestamp()
+        # Within the years 1000 and 9000, so that any week or month around it is a date too.
+        return min(max(datetime.fromisoformat(moment).timestamp(), -3.06e10), 2.2e11)
     except ValueError:
         return 0.0
 

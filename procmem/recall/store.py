@@ -8,6 +8,7 @@ import sqlite3
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from procmem.errors import ProcmemError
 from procmem.graph.model import with_skeleton
@@ -22,6 +23,7 @@ from procmem.runs.readers.fields import BadRecord, first, lower_keys, moment, te
 from procmem.runs.record import now
 from procmem.runs.redaction import REDACTED, Redactor, scrubbed
 from procmem.store.cache import Cache
+from procmem.store.consent import is_allowed
 from procmem.store.destination import Destination, Files, locked
 from procmem.store.fragments import FragmentFiles, committed_file
 from procmem.store.project import Project
@@ -72,6 +74,12 @@ class Recall:
         self._project, self._name, self._settings = project, name, settings
         self._files = FragmentFiles(project, name)
 
+    @cached_property
+    def commits(self) -> bool:
+        """Whether what is remembered goes into the repo, and not only into this clone."""
+        project = self._project
+        return self._settings.recall_commit and bool(project.git_dir) and is_allowed(project, "recall.commit")
+
     def remember(self, fragments: Iterable[Fragment], model: str | None = None) -> list[Fragment]:
         """Gives those that were new. They are kept before any model is asked."""
         given = list(dict.fromkeys(fragments))
@@ -80,7 +88,7 @@ class Recall:
         if new:
             with locked(self._project):
                 entries = [fragment._asdict() for fragment in new]
-                if self._settings.recall_commit and self._project.git_dir:
+                if self.commits:
                     self._commit(committed_file(self._name, entries), f"Remember {len(new)} more in {self._name}\n")
                 else:
                     self._files.append(entries)

@@ -12,6 +12,7 @@ from procmem.graph.writer import write_graph
 from procmem.refine.pipeline import refine
 from procmem.refine.result import Refinement
 from procmem.store import history, mined, waiting
+from procmem.store.consent import is_allowed
 from procmem.store.destination import Destination, locked
 from procmem.store.git import Git
 from procmem.store.project import FOLDER, Project, evidence_folder, graph_file, rejected_folder, with_parts
@@ -28,7 +29,7 @@ def refine_after_session(project: Project, name: str, settings: Settings) -> Ref
 
 def side_branch(project: Project, settings: Settings) -> str | None:
     """The branch for what an agent's own sessions teach; None for the current one."""
-    if settings.hooks_in_place:
+    if settings.hooks_in_place and is_allowed(project, "hooks.in_place"):
         return None
     with locked(project):
         waiting.begin(project)

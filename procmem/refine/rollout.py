@@ -16,9 +16,7 @@ from procmem.models.spending import Spending
 from procmem.refine.trial import Evaluation, Trial, lay_out, run_trial
 from procmem.store.cache import Cache
 from procmem.store.project import Project
-from procmem.store.settings import Settings
-
-_SETTINGS_FILES = ("procmem.toml", "pyproject.toml")
+from procmem.store.settings import Settings, settings_file
 
 
 class Rollout:
@@ -62,7 +60,8 @@ class Rollout:
     def _prepared(self, files: Mapping[str, bytes]) -> tuple[dict[str, bytes], str]:
         """The files of a copy of a memory, with its index, so that no trial need compile it; and its version."""
         root = self._project.root
-        files = {**files, **{name: (root / name).read_bytes() for name in _SETTINGS_FILES if (root / name).is_file()}}
+        settings = settings_file(root)
+        files = {**files, **({settings[1]: settings[0]} if settings else {})}
         with tempfile.TemporaryDirectory(prefix="procmem-gate-") as scratch:
             copy = lay_out(files, Path(scratch))
             Loader(copy, self._name, lambda problem: None).load()

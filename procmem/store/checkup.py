@@ -40,7 +40,7 @@ def checkup(project: Project) -> Iterator[Check]:
         yield Check("settings")
     files = [graph_file(name) for name in project.graph_names() if (project.root / graph_file(name)).exists()]
     yield _check("graphs", not files, "there is no graph yet", f"{_INIT} or `procmem learn FILE`")
-    rules = {finding.rule for path in memory_files(project, ()) for finding in check_file(path)}
+    rules = {finding.rule for path in memory_files(project, ()) for finding in check_file(project, path)}
     fix = "run `procmem resolve`" if "conflict-markers" in rules else "`procmem validate` gives each line and its fix"
     yield _check("memory files", rules, f"there are warnings: {', '.join(sorted(rules))}", fix)
     nearest = next(folder for folder in (project.local, *project.local.parents) if folder.exists())

@@ -79,7 +79,7 @@ def disputes(project: Project, named: tuple[Path, ...]) -> Iterator[Dispute]:
     sweep(project.root)
     finish(project)
     unmerged = git.unmerged() if project.git_dir else {}
-    for path in filter(is_graph_file, (path.resolve() for path in memory_files(project, named))):
+    for path in map(project.checked_path, filter(is_graph_file, memory_files(project, named))):
         name = path.relative_to(project.root).as_posix() if path.is_relative_to(project.root) else str(path)
         data = path.read_bytes()
         text = data.decode("utf-8-sig", "replace")

@@ -54,7 +54,9 @@ def opened(project: Project) -> Iterator[tuple[sqlite3.Connection, int]]:
     if not found:
         raise ProcmemError(f"{project.root} has no commits to learn from. Run this in a git repo that has some.")
     shallow, _, tip = found.rpartition("\n")
-    outside = (read_if_there(project.root / name) or b"" for name in (".mailmap", shallow))
+    # Git does not follow a link at .mailmap either.
+    files = (project.root / name for name in (".mailmap", shallow))
+    outside = ((not file.is_symlink() and read_if_there(file)) or b"" for file in files)
     key, path = content_hash([_VERSION, *map(content_hash, outside)]), project.history_index()
     project.keep_out_of_git()
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -38,6 +38,9 @@ class RunLog:
         self._folder = (project.log or project.local / "runs") / graph
 
     def _path(self, run_id: str) -> Path:
+        # An id may come from committed evidence, which anybody can have written.
+        if "/" in run_id or "\\" in run_id:
+            raise ProcmemError(f"{run_id!r} is not the id of a run. Check the evidence with `procmem validate`.")
         return self._folder / f"{run_id}.jsonl"
 
     def _create(self, run: Run, extra: Json) -> None:

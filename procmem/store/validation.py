@@ -1,5 +1,6 @@
 """Checks any memory file, by what its place in the repo says it is."""
 
+import os
 import re
 from pathlib import Path
 
@@ -22,12 +23,20 @@ def is_graph_file(path: Path) -> bool:
 
 def memory_files(project: Project, named: tuple[Path, ...]) -> list[Path]:
     """The named files, with those under named folders; or else all of the repo's."""
-    roots = named or [path for path in (project.root / FOLDER, project.root / "procmem.toml") if path.exists()]
+    roots = named or [path for path in (project.root / FOLDER, project.root / "procmem.toml") if os.path.lexists(path)]
     return [
         file
         for root in roots
-        for file in (sorted([*root.rglob("*.json"), *root.rglob("*.jsonl")]) if root.is_dir() else [root])
+        for file in (sorted([*root.rglob("*.json"), *root.rglob("*.jsonl")]) if _is_folder(project, root) else [root])
     ]
+
+
+def _is_folder(project: Project, path: Path) -> bool:
+    """A link that leads astray is listed as a file, for its reader to refuse."""
+    try:
+        return project.checked_path(path).is_dir()
+    except ProcmemError:
+        return False
 
 
 def read_graph_file(path: Path) -> bytes:
@@ -36,11 +45,14 @@ def read_graph_file(path: Path) -> bytes:
         return file.read(MAX_BYTES + 1)
 
 
-def check_file(path: Path) -> list[Finding]:
+def check_file(project: Project, path: Path) -> list[Finding]:
     try:
+        project.checked_path(path)
         if is_graph_file(path):
             return check_graph(read_graph_file(path))
         data = path.read_bytes()
+    except ProcmemError:
+        return [Finding(1, "unreadable", "it is, or is behind, a symbolic link", "put the file itself there")]
     except OSError as error:
         return [Finding(1, "unreadable", error.strerror or str(error), "check the path")]
     text = data.decode("utf-8-sig", "replace")
