@@ -16,15 +16,17 @@ from procmem.jsontext import content_hash
 from procmem.models.client import Model
 from procmem.recall import modelling
 from procmem.recall.index import opened
-from procmem.recall.periods import DAY, named_period, seconds
+from procmem.recall.periods import DAY, named_period
 from procmem.recall.search import Recalled, Search
 from procmem.runs.fragments import MAX_TEXT, Fragment
 from procmem.runs.readers.fields import BadRecord, first, lower_keys, moment, text
 from procmem.runs.record import now
 from procmem.runs.redaction import REDACTED, Redactor, scrubbed
+from procmem.runs.times import seconds
+from procmem.store import recall_index
 from procmem.store.cache import Cache
 from procmem.store.consent import is_allowed
-from procmem.store.destination import Destination, Files, locked
+from procmem.store.destination import Destination, Files, locked, require_real
 from procmem.store.fragments import FragmentFiles, committed_file
 from procmem.store.project import Project
 from procmem.store.settings import Settings
@@ -86,12 +88,13 @@ class Recall:
         with opened(self._project, self._name, with_runs=False) as database:
             new = [one._replace(time=one.time or now()) for one in given if not _is_known(database, one)]
         if new:
-            with locked(self._project):
-                entries = [fragment._asdict() for fragment in new]
-                if self.commits:
+            require_real(self._project)
+            entries = [fragment._asdict() for fragment in new]
+            if self.commits:
+                with locked(self._project):
                     self._commit(committed_file(self._name, entries), f"Remember {len(new)} more in {self._name}\n")
-                else:
-                    self._files.append(entries)
+            else:
+                self._files.append(entries)
         with opened(self._project, self._name, with_runs=False) as database:
             if model:
                 try:
@@ -156,8 +159,7 @@ class Recall:
 
 def drop_derived(project: Project, name: str) -> None:
     """The indexes and a model's summaries may quote what is to be forgotten."""
-    for index in project.recall_index(name, 0).parent.glob(f"{name}@*"):
-        index.unlink()
+    recall_index.drop(project, name)
     Cache(project, "recall-replies", 0).clear()
 
 

@@ -68,6 +68,9 @@ class Snapshot:
         files = {path: data for path, data in {**self.files, **changes}.items() if data is not None}
         return replace(self, files=files, unread=self.unread.difference(changes))
 
+    def get(self, path: str) -> bytes | None:
+        return self.read([path])[path] if path in self.unread else self.files.get(path)
+
     def all_files(self) -> dict[str, bytes]:
         return self.files | (self.read(sorted(self.unread)) if self.unread else {})
 
@@ -111,7 +114,10 @@ class Snapshot:
 
     @cached_property
     def variants(self) -> dict[str, Variant]:
-        return {path: read_variant(self.files[path], path) for path in self.under(rejected_folder(self.name), ".json")}
+        return {
+            path: read_variant(self.files[path], path, thoroughly=False)
+            for path in self.under(rejected_folder(self.name), ".json")
+        }
 
 
 def runs_brought(git: Git, commit: str, name: str) -> list[Digest]:

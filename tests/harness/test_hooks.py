@@ -8,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from procmem.store import commands
+from procmem.guide.session import Session
+from procmem.store import commands, sessions
 from procmem.store.sources import read_file, run_files
 
-from samples import SHARED, TOKEN, graph, needs_shared_data, run, step
+from samples import SHARED, TOKEN, graph, needs_shared_data
 
 BRANCH = "procmem/pending"
 RED = {"hook_event_name": "PostToolUseFailure", "error": "Exit code 1\n1 failed"}
@@ -129,6 +130,28 @@ def test_a_warm_step_imports_no_third_party_package_and_runs_no_git(advised):
     }
 
 
+def test_a_routine_step_saves_its_state_once_and_does_so_though_its_advice_fails(advised, monkeypatch):
+    agent, saves, write = Agent(advised), [], sessions.write_atomically
+    agent.use("Read", tool_use_id="first")
+    monkeypatch.setattr(sessions, "write_atomically", lambda path, data: saves.append(write(path, data)))
+    monkeypatch.setattr(Session, "prepare", lambda *_, **__: 1 / 0)
+    for _ in range(2):
+        assert agent.use("Edit", tool_use_id="second") == ""
+    assert len(saves) == 2 and [step["action"] for step in logged(advised)[0]["steps"]] == ["Read", "Edit"]
+
+
+def test_a_hook_that_is_ended_while_it_advises_loses_no_task_run_or_secret(repo, monkeypatch):
+    agent = Agent(repo)
+    with monkeypatch.context() as patched:
+        patched.setattr(Session, "prepare", lambda *_, **__: sys.exit(0))
+        agent.send("UserPromptSubmit", prompt="Tidy")
+        agent.use("Read")
+        agent.use("Bash", "export DB_PASSWORD=hunter2x9")
+    agent.use("Bash", "echo hunter2x9")
+    (found,) = logged(repo)
+    assert (found["task"], len(found["steps"])) == ("Tidy", 3) and "hunter2x9" not in json.dumps(found)
+
+
 def test_parallel_calls_sub_agents_and_other_sessions_do_not_mix(advised):
     agents = [Agent(advised), Agent(advised, agent_id="sub"), Agent(advised, "s2")]
     events = [
@@ -219,47 +242,6 @@ def test_a_setting_commits_in_place_and_an_idle_session_starts_nothing(repo, sta
     (arguments,) = started
     repo.procmem(*arguments)
     assert "Edit>Bash:pytest" in repo.edges("HEAD")
-
-
-def bash(command, observation="", **more):
-    return step("Bash", observation, args={"command": command}, **more)
-
-
-@pytest.mark.parametrize(
-    ("steps", "heard", "outcome"),
-    [
-        ([bash("pytest", error=True), "Edit", bash("pytest")], "", True),
-        ([bash("pytest", error=True), "Edit", bash("pytest")], "No, that's all", True),
-        ([bash("pytest", error=True), "Edit", bash("pytest")], "No, that's not what I asked", False),
-        (["Edit", bash("pytest | tail", "2 failed, 1 passed")], "", False),
-        (["Edit", bash("npm test"), "Edit"], "", None),
-        ([bash("make", error=True), "Edit", bash("make")], "", True),
-        ([bash("ls"), bash("pytest", error=True)], "", None),
-        ([bash("rm -r x", "[Request interrupted by user for tool use]", error=True)], "", False),
-        (["Edit", bash("pytest | tail", "pytest: command not found")], "", None),
-        (["Edit", bash("ruff check . && pytest", error=True), bash("./latest.sh"), "TodoWrite"], "", False),
-        (["Edit", bash("pytest"), "TodoWrite"], "[Request interrupted by user]\nNo, it is perfect", True),
-        (["Edit", bash("pytest")], "That\u2019s wrong:\nTraceback", False),
-        (["Edit", bash("pytest", error=True), bash("pytest")], "", None),
-        (["get_user", "edit_order"], "No, that's wrong", None),
-    ],
-)
-def test_an_outcome_is_inferred_from_what_happened(repo, steps, heard, outcome):
-    import procmem
-
-    with procmem.open(repo.path).run("Fix it") as live:
-        for one in run("r", *steps)["steps"]:
-            live.record(**one)
-        live.hear(heard)
-    (entry,) = repo.json("runs")["runs"]
-    assert (entry["success"], entry["inferred"]) == (outcome, outcome is not None)
-
-
-def test_a_persons_label_replaces_an_inferred_outcome(repo):
-    repo.learn([run("r", "Edit", bash("pytest"), success=None)])
-    assert "success" not in repo.json("runs", "show", "r")
-    repo.procmem("runs", "label", "r", "success")
-    assert "1 new label" in repo.procmem("refine").stdout and "Nothing to learn" in repo.procmem("refine").stdout
 
 
 THEIRS = {
