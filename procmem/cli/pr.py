@@ -26,7 +26,7 @@ def command(base: str | None, comment: bool, strict: bool) -> None:
     job = Job(project, os.environ)
     if not (job.pull_request or base):
         raise ProcmemError("There is no pull request here. Run this on a `pull_request` event, or give --base REV.")
-    findings = [(path, finding) for path in memory_files(project, ()) for finding in check_file(path)]
+    findings = [(path, finding) for path in memory_files(project, ()) for finding in check_file(project, path)]
     for path, finding in findings:
         say(job.annotation(path, finding))
     text, has_news = summary(project, job.sides(base), len(findings), may_fail=bool(base and not findings))

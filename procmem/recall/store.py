@@ -8,6 +8,7 @@ import sqlite3
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from procmem.errors import ProcmemError
 from procmem.graph.model import with_skeleton
@@ -24,6 +25,7 @@ from procmem.runs.redaction import REDACTED, Redactor, scrubbed
 from procmem.runs.times import seconds
 from procmem.store import recall_index
 from procmem.store.cache import Cache
+from procmem.store.consent import is_allowed
 from procmem.store.destination import Destination, Files, locked, require_real
 from procmem.store.fragments import FragmentFiles, committed_file
 from procmem.store.project import Project
@@ -74,6 +76,12 @@ class Recall:
         self._project, self._name, self._settings = project, name, settings
         self._files = FragmentFiles(project, name)
 
+    @cached_property
+    def commits(self) -> bool:
+        """Whether what is remembered goes into the repo, and not only into this clone."""
+        project = self._project
+        return self._settings.recall_commit and bool(project.git_dir) and is_allowed(project, "recall.commit")
+
     def remember(self, fragments: Iterable[Fragment], model: str | None = None) -> list[Fragment]:
         """Gives those that were new. They are kept before any model is asked."""
         given = list(dict.fromkeys(fragments))
@@ -82,7 +90,7 @@ class Recall:
         if new:
             require_real(self._project)
             entries = [fragment._asdict() for fragment in new]
-            if self._settings.recall_commit and self._project.git_dir:
+            if self.commits:
                 with locked(self._project):
                     self._commit(committed_file(self._name, entries), f"Remember {len(new)} more in {self._name}\n")
             else:
