@@ -45,6 +45,6 @@ if __name__ == "__main__":
                     f"{len(git(repo, 'ls-files').splitlines())} files; a clone's first advice takes "
                     f"{statistics.median(first):.2f} s (slowest {max(first):.2f} s); "
                     f"the last 50 calls of refine() took {statistics.median(times[-50:]):.2f} s "
- f"(slowest {max(times[-50:]):.2f} s)",
+                    f"(slowest {max(times[-50:]):.2f} s)",
                     flush=True,
                 )

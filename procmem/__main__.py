@@ -15,7 +15,11 @@ def main() -> None:
     gc.set_threshold(200_000)
     from procmem.cli import cli
 
-    cli(prog_name="procmem")
+    try:
+        cli(prog_name="procmem")
+    finally:
+        # Or Python would search all that was loaded for garbage, twice, as it exits.
+        gc.freeze()
 
 
 if __name__ == "__main__":

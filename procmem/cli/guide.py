@@ -46,10 +46,9 @@ def command(
     from procmem.guide.advice import Advice
     from procmem.runs.record import Run, Step, join_messages
     from procmem.runs.redaction import redact_run
-    from procmem.store.sources import last_run
 
     try:
-        run = last_run(run_file) if run_file else Run()
+        run = _last_run(run_file) if run_file else Run()
         steps = run.steps + tuple(Step(action, heard="" if n else run.heard) for n, action in enumerate(after))
         said = join_messages(["" if after else run.heard, heard or ""])
         advice = _advise(
@@ -73,6 +72,12 @@ def command(
         note(f"Memory has nothing sound to say here.{guess}")
     for entry in advice.left_out if explain and not as_json else ():
         note(f"Left out ({entry['reason']}): {entry['text']}")
+
+
+def _last_run(file: str) -> "Run":
+    from procmem.store.sources import last_run
+
+    return last_run(file)
 
 
 def _advise(

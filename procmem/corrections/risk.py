@@ -3,11 +3,12 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from procmem.evidence.records import Digest, StepDigest
-from procmem.evidence.situation import START
+from procmem.evidence.situation import END, START
 
 # It takes this many failures, and as many successes, to say anything.
 MIN_RUNS = 5
@@ -38,7 +39,7 @@ class Trail:
     def __init__(self, model: RiskModel, task: Sequence[str], agent: str) -> None:
         self._model = model
         self._lasting: dict[str, float] = {}
-        self._latest: dict[str, float] = {}
+        self._cues: list[str] = []
         self._sum = self._surprise = 0.0
         self._last = START
         self._note(["", f"agent:{agent}"], 1.0)
@@ -53,16 +54,21 @@ class Trail:
     def see(self, step: StepDigest) -> None:
         counts = self._model.successors.get(self._last, {})
         self._surprise -= math.log((counts.get(step.action, 0) + 0.5) / (sum(counts.values()) + 8))
-        self._last = step.action
-        heard, result = (self._known(kind, found) for kind, found in (("heard", step.heard), ("result", step.result)))
-        self._note([f"{'again' if f'did:{step.action}' in self._lasting else 'did'}:{step.action}"], 1.0)
-        self._note([*heard, *result], 0.3)
-        self._latest = {f"last {cue}": 0.4 for cue in (*heard, *result)} | {"surprise": 3 * math.log1p(self._surprise)}
+        self._last, did = step.action, f"did:{step.action}"
+        self._cues = self._known("result:", step.result)
+        if step.heard:
+            self._cues[:0] = self._known("heard:", step.heard)
+        self._note((f"again:{step.action}" if did in self._lasting else did,), 1.0)
+        self._note(self._cues, 0.3)
 
-    def _known(self, kind: str, found: Sequence[str] | None) -> list[str]:
+    def _known(self, kind: str, found: Sequence[str]) -> list[str]:
         """The model was fitted on the first few cues that the privacy filter kept, and a live step has all."""
-        features = (f"{kind}:{cue}" for cue in found or ())
-        return [f for f in features if not self._model.weights or f in self._model.weights][:_MAX_CUES]
+        features, weights = map(kind.__add__, found), self._model.weights
+        return [*(filter(weights.__contains__, features) if weights else features)][:_MAX_CUES]
+
+    @property
+    def _latest(self) -> dict[str, float]:
+        return {f"last {cue}": 0.4 for cue in self._cues} | {"surprise": 3 * math.log1p(self._surprise)}
 
     def features(self) -> dict[str, float]:
         return self._lasting | self._latest
@@ -73,11 +79,10 @@ class Trail:
 
 
 def _successors(runs: Iterable[Digest]) -> Successors:
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for run in runs:
-        actions = [START, *(step.action for step in run.steps), "END"] if run.success else []
-        for source, target in pairwise(actions):
-            counts[source][target] += 1
+    counts: dict[str, dict[str, int]] = defaultdict(dict)
+    taken = (pairwise([START, *map(attrgetter("action"), run.steps), END]) for run in runs if run.success)
+    for (source, target), count in Counter(chain.from_iterable(taken)).items():
+        counts[source][target] = count
     return dict(counts)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from operator import attrgetter, is_not
 
 import numpy as np
@@ -11,6 +11,8 @@ from procmem.evidence.count import Count
 from procmem.evidence.records import Digest, StepDigest
 from procmem.evidence.worth import UNLABELLED, Worth
 from procmem.graph.model import END, START
+
+Integers = np.typing.NDArray[np.int64]
 
 _ENDING = (StepDigest(END),)
 
@@ -34,9 +36,10 @@ class Counting:
         source = np.roll(action, 1)
         source[starts] = codes[START]
 
-        takes, take = np.unique((source * len(codes) + action) * len(runs) + owner, return_inverse=True)
+        takes, take = _takes(source * len(codes) + action, owner, len(runs))
         self._taker = takes % len(runs)
-        pairs, firsts, pair = np.unique(takes // len(runs), return_index=True, return_inverse=True)
+        is_first = np.diff(takes // len(runs), prepend=-1) > 0
+        pairs, firsts, pair = takes[is_first] // len(runs), np.flatnonzero(is_first), np.cumsum(is_first) - 1
         best = np.zeros(len(takes))
         np.maximum.at(best, take, step_worth)
         penalised = np.bincount(take, reward < 0) > 0
@@ -60,7 +63,7 @@ class Counting:
         names = list(codes)
         named = [(names[code // len(names)], names[code % len(names)]) for code in pairs.tolist()]
         self.counts = dict(zip(named, map(Count, *columns), strict=True))
-        self._spans = dict(zip(named, map(slice, firsts.tolist(), [*firsts[1:].tolist(), None]), strict=True))
+        self._spans = dict(zip(named, pairwise([*firsts.tolist(), len(takes)]), strict=True))
         in_order = np.sort(np.delete(action * len(runs) + owner, starts + lengths - 1))
         once = in_order[np.diff(in_order, prepend=-1) > 0] // len(runs)
         self.runs_with = +Counter(dict(zip(names, np.bincount(once).tolist(), strict=False)))
@@ -69,11 +72,22 @@ class Counting:
         positions = (places - starts[owner[places]]).tolist()
         self.errors = [*zip(map(runs.__getitem__, owner[places].tolist()), positions, strict=True)]
 
-    def takers(self, source: str, target: str) -> tuple[list[Digest], list[Digest]]:
+    def takers(self, source: str, target: str, newest: int | None = None) -> tuple[list[Digest], list[Digest]]:
         """The good runs and the bad ones."""
-        span = self._spans.get((source, target), slice(0))
+        start, end = self._spans.get((source, target), (0, 0))
+        span = slice(start if newest is None else max(start, end - newest), end)
         good, bad = (self._taker[span][side[span]].tolist() for side in (self._good, self._bad))
         return [*map(self._runs.__getitem__, good)], [*map(self._runs.__getitem__, bad)]
+
+
+def _takes(transition: Integers, owner: Integers, runs: int) -> tuple[Integers, Integers]:
+    """Each different `transition * runs + owner` in order, and each step's place among them."""
+    # The owners are in order already, and a stable sort of small integers takes linear time.
+    order = transition.astype(np.min_scalar_type(transition.max())).argsort(kind="stable")
+    in_order = (transition * runs + owner)[order]
+    is_first, take = np.diff(in_order, prepend=-1) > 0, np.empty_like(order)
+    take[order] = np.cumsum(is_first) - 1
+    return in_order[is_first], take
 
 
 def _shares(runs: Sequence[Digest], worths: list[float]) -> "np.typing.NDArray[np.float64]":

@@ -4,7 +4,7 @@ import io
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -162,27 +162,26 @@ def _run_from_json(entry: Json) -> Digest:
     )
 
 
-def step_from_json(entry: Json) -> StepDigest:
-    # Spelled out, since reading steps is most of the time that reading evidence takes.
-    get = entry.get
-    return StepDigest(
-        str(entry["action"]),
-        _words(get("args", "")),
-        _words(entry["heard"]) if "heard" in entry else None,
-        _words(get("unused", "")),
-        tuple((name, str(action)) for name, action in entry["inputs"].items()) if "inputs" in entry else (),
-        _words(get("changed", "")),
-        _words(get("result", "")),
-        str(entry["error"]) if "error" in entry else None,
-        number(entry["reward"]) if "reward" in entry else 0.0,
-        _words(get("thing", "")),
-        _words(get("place", "")),
-        _words(get("named_by", "")),
-        _words(get("lead", "")),
-        _words(get("manner", "")),
-    )
-
-
 @lru_cache(maxsize=4096)
-def _words(text: str) -> Words:
+def words(text: str) -> Words:
     return tuple(text.split())
+
+
+def _inputs(entry: Json) -> tuple[tuple[str, str], ...]:
+    return tuple(zip(entry, map(str, entry.values()), strict=True))
+
+
+_READERS: dict[str, Callable[[Any], object]] = {"action": str, "error": str, "reward": number, "inputs": _inputs}
+_STEP_FIELDS = {name: (place, _READERS.get(name, words)) for place, name in enumerate(StepDigest._fields)}
+_BLANK_STEP: list[object] = [*StepDigest("")]
+
+
+def step_from_json(entry: Json) -> StepDigest:
+    """By a table, since reading steps is most of the time that reading evidence takes."""
+    values = _BLANK_STEP.copy()
+    for name, value in entry.items():
+        if field := _STEP_FIELDS.get(name):
+            values[field[0]] = field[1](value)
+    if "action" not in entry:
+        raise KeyError("action")
+    return StepDigest._make(values)

@@ -3,6 +3,9 @@
 import json
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import product
+from types import NoneType
+from typing import Any
 
 from procmem.evidence import files
 from procmem.evidence.cues import unique
@@ -13,6 +16,8 @@ from procmem.schema import FORMAT_VERSION
 SUFFIX = ".pack.jsonl"
 _MAX_CUES = 48
 _IDLE = Activity()
+# The types that a run's id, task, time, agent, success, score and `inferred` may have.
+_SHAPES = set(product([str], [str], [str], [str], [bool, NoneType], [int, float, NoneType], [bool]))
 
 
 def is_pack(path: str) -> bool:
@@ -62,36 +67,25 @@ def write_pack(batches: Iterable[Batch]) -> bytes:
 
 
 def read_pack(data: bytes, file: str) -> list[Batch]:
-    batches: list[Batch] = []
-    steps: dict[str, StepDigest] | None = None
     with files.Lines(data, file) as lines:
-        for entry in lines:
-            if steps is None:
-                steps = {str(n): files.step_from_json(step) for n, step in enumerate(entry["steps"])}
-            else:
-                batch = files.batch_of(int(entry["generation"]), entry["records"])
-                batches.append(batch._replace(runs=_runs(entry["runs"], steps)))
-        if steps is None:
-            raise ValueError("the header is missing")
-    return batches
+        steps = {str(n): files.step_from_json(step) for n, step in enumerate(next(lines, {})["steps"])}
+        return [
+            files.batch_of(int(entry["generation"]), entry["records"])._replace(runs=_runs(entry["runs"], steps))
+            for entry in lines
+        ]
 
 
-def _runs(rows: list[list[Json]], steps: dict[str, StepDigest]) -> tuple[Digest, ...]:
-    return tuple(
-        Digest(
-            str(id_),
-            str(task),
-            tuple(map(steps.__getitem__, str(numbers).split())),
-            tuple(str(cues).split()),
-            files.outcome(success),
-            None if score is None else files.number(score),
-            str(agent),
-            str(time),
-            bool(inferred),
-            files.activity_from_json(activity) if activity else _IDLE,
-        )
-        for id_, task, time, agent, success, score, inferred, cues, numbers, activity in rows
-    )
+def _runs(rows: list[list[Any]], steps: dict[str, StepDigest]) -> tuple[Digest, ...]:
+    runs = []
+    for row in rows:
+        id_, task, time, agent, success, score, inferred, cues, numbers, activity = row
+        if tuple(map(type, row[:7])) not in _SHAPES:
+            raise TypeError(f"a field of {id_} has the wrong type")
+        taken = tuple(map(steps.__getitem__, numbers.split()))
+        did = files.activity_from_json(activity) if activity else _IDLE
+        score = score and files.number(score)
+        runs.append(Digest(id_, task, taken, files.words(cues), success, score, agent, time, inferred, did))
+    return tuple(runs)
 
 
 def read_evidence(data: bytes, file: str) -> list[Batch]:

@@ -56,25 +56,32 @@ class Situation(NamedTuple):
         )
 
     def features(self) -> list[str]:
-        last = self.last
-        features = [f"last:{last}", f"before:{self.before_last}", f"pair:{self.before_last}>{last}"]
-        features += [f"{'replied' if self.just_heard else 'quiet'}:{last}"]
-        features += ["replied"] if self.just_heard else []
-        features += [] if self.error is None else [f"failed:{last}"]
-        unfinished = [cue for cue in self.unused if cue.startswith("more:")] if self.unused else []
-        features += _prefixed(f"unused:{last}>", tuple(unfinished))
-        features += [f"unfinished:{last}>{self.just_heard}>{' '.join(unfinished)}"]
-        parts = [("result:", self.result), ("unused:", self.unused), (f"{last}:", self.manner)]
-        features += ["done:" + action for action in self.done]
-        features += [f"manner:{last}>{' '.join(self.manner)}"] if self.manner else []
-        parts += [("heard:", self.heard)] if self.just_heard else []
+        features = [*_of_place(self.last, self.before_last, self.just_heard, self.error is not None, self.unused)]
+        features += map("done:".__add__, self.done)
+        features += _prefixed("result:", self.result)
+        if self.manner:
+            features += (f"manner:{self.last}>{' '.join(self.manner)}", *_prefixed(f"{self.last}:", self.manner))
         # Runs in a shell are long. The task's words stand at every step alike, and a model would learn the run by them.
         if self.just_heard or not self.manner:
-            parts += [("task:", self.task), ("prior:", self.earlier_result)]
-            parts += [] if self.just_heard else [("earlier:", self.heard)]
-        for prefix, words in parts:
-            features += _prefixed(prefix, words)
+            features += _prefixed("task:", self.task)
+            features += _prefixed("prior:", self.earlier_result)
+            features += _prefixed("heard:" if self.just_heard else "earlier:", self.heard)
         return features
+
+
+@lru_cache(maxsize=4096)
+def _of_place(last: str, before_last: str, just_heard: bool, has_failed: bool, unused: Words) -> Words:
+    unfinished = [cue for cue in unused if cue.startswith("more:")]
+    return (
+        f"last:{last}",
+        f"before:{before_last}",
+        f"pair:{before_last}>{last}",
+        *((f"replied:{last}", "replied") if just_heard else (f"quiet:{last}",)),
+        *[f"failed:{last}"] * has_failed,
+        *(f"unused:{last}>{cue}" for cue in unfinished),
+        f"unfinished:{last}>{just_heard}>{' '.join(unfinished)}",
+        *_prefixed("unused:", unused),
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -28,7 +28,8 @@ CLEARLY_BETTER, BY_CHANCE = 0.35, 0.03
 SAMPLE_STEPS = 8000
 # Where the recent runs that took a transition are of fewer tasks than this, so many packed ones also speak for it.
 # It is enough for the highest stage. They are kept for a step's commonest transitions, more than a graph would hold.
-_WITNESSES, _WITNESSED = 20, 20
+# They are drawn from its newest runs.
+_WITNESSES, _WITNESSED, _SEARCHED = 20, 20, 150
 _TESTIMONY = ("task", "success", "score", "agent", "time", "inferred", "signals")
 
 _NONE = Count()
@@ -82,20 +83,17 @@ class Tally:
         for source, counts in self.after.items():
             common = sorted(counts, key=lambda target: (-counts[target].mass, target))[:_WITNESSED]
             for target, count in counts.items():
-                witnesses = _witnesses(*self._takers(source, target)) if target in common else ""
+                witnesses = _witnesses(*self._counting.takers(source, target, _SEARCHED)) if target in common else ""
                 transitions.append([source, target, count, witnesses])
         return {name: getattr(self, name) for name in ("size", "worth", "now", "runs_with")} | {
             "transitions": transitions
         }
 
-    def _takers(self, source: str, target: str) -> tuple[list[Digest], list[Digest]]:
-        return self._counting.takers(source, target) if self.runs else ([], [])
-
     def count(self, source: str, target: str) -> Count:
         return self.after.get(source, {}).get(target, _NONE)
 
     def belief(self, source: str, target: str, *, by_model: bool = False) -> Belief:
-        sides = self._takers(source, target)
+        sides = self._counting.takers(source, target) if self.runs else ([], [])
         witnesses = self._witnesses.get((source, target))
         if witnesses and len({run.task for run in chain(*sides)}) < _WITNESSES:
             for side, rows in zip(sides, json.loads(witnesses), strict=True):

@@ -47,12 +47,15 @@ def propose_shape(graph: Graph, tally: Tally, allowed: Callable[[Edit], bool], m
     return edits
 
 
-def propose_text(graph: Graph, tally: Tally, warnings: Iterable[tuple[str, str, str]] = ()) -> list[Edit]:
+def propose_text(
+    graph: Graph, tally: Tally, warnings: Iterable[tuple[str, str, str]] = (), *, only_pitfalls: bool = False
+) -> list[Edit]:
     """Descriptions, conditions, guidance and pitfalls. Text that a person or a model wrote is left alone.
 
     `warnings` are further pitfalls, each after the ends of its transition.
     """
-    routes, conditions, habits = _routes(graph), Conditions(tally), Habits(tally)
+    routes = _routes(graph)
+    conditions, habits = (None, None) if only_pitfalls else (Conditions(tally), Habits(tally))
     pitfalls, reasons = _pitfalls(graph, tally, routes)
     for source, target, text in warnings:
         for edge in routes.get((source, target), [])[-1:]:
@@ -62,12 +65,13 @@ def propose_text(graph: Graph, tally: Tally, warnings: Iterable[tuple[str, str, 
     for node in sorted(filter(graph.is_action, graph.nodes)):
         attributes = graph.nodes[node]
         texts = {"pitfalls": " ".join(sorted(pitfalls[node]))}
-        if attributes.get("origin") == "observed":
+        if habits and attributes.get("origin") == "observed":
             texts["description"] = habits.description(node, text_of(attributes, "description"))
         edits += _rewrite("rewrite_node", node, attributes, texts, reasons[node])
     for edge, attributes in sorted(graph.edges.items()):
         texts = {"pitfalls": " ".join(sorted(pitfalls[edge]))}
-        if attributes.get("origin") == "observed" and edge.target != END and tally.count(*edge[:2]).runs:
+        is_learned = attributes.get("origin") == "observed" and edge.target != END and tally.count(*edge[:2]).runs
+        if conditions and habits and is_learned:
             texts["condition"] = conditions.text(edge.source, edge.target, text_of(attributes, "condition"))
             texts["guidance"] = habits.guidance(edge.source, edge.target, text_of(attributes, "guidance"))
         edits += _rewrite("rewrite_edge", edge, attributes, texts, reasons[edge] or [track_record(tally, edge[:2])])

@@ -38,7 +38,7 @@ def train(tally: Tally) -> Weights:
     batches = [_Batch(part, candidates, features, actions) for n in range(BATCHES) if (part := examples[n::BATCHES])]
 
     # Only the pairs of feature and action that occur get a weight, so the size follows the evidence.
-    pairs = np.unique(np.concatenate([batch.pairs for batch in batches]))
+    pairs, _ = _numbered(np.concatenate([batch.pairs for batch in batches]), len(features) * len(actions))
     of_matches = np.arange(len(MATCH_PRIOR)) + len(pairs)
     places = [np.concatenate([np.searchsorted(pairs, batch.pairs), of_matches]) for batch in batches]
     weights = np.concatenate([np.zeros(len(pairs)), MATCH_PRIOR])
@@ -85,7 +85,7 @@ class _Batch:
         self.prior = np.fromiter(chain.from_iterable(offer.values() for offer in offers), float)
         self.taken = action == np.array([actions[name] for name in taken])[self.example]
         self.weight = np.array(weights)[self.example]
-        self.matches = np.array(Reading.matches_of([*map(readings.__getitem__, self.example.tolist())], names)).T.copy()
+        self.matches = np.array(Reading.matches_of(readings, offers))
 
         numbers = np.fromiter(
             map(features.get, chain.from_iterable(r.features for r in readings), repeat(-1)), np.int64
@@ -93,20 +93,21 @@ class _Batch:
         owners = np.repeat(np.arange(len(examples)), [len(reading.features) for reading in readings])
         known, counts = numbers[numbers >= 0], np.bincount(owners[numbers >= 0], minlength=len(examples))
         sizes = counts[self.example]
-        self.row_of_entry = np.repeat(np.arange(len(names)), sizes)
+        self.sizes, self.filled = sizes, np.flatnonzero(sizes)
+        self.starts = (starts := np.cumsum(sizes) - sizes)[self.filled]
         # Each row's entries are its example's stretch of `known`.
-        shifts = (np.cumsum(counts) - counts)[self.example] - (np.cumsum(sizes) - sizes)
-        entries = known[np.arange(len(self.row_of_entry)) + shifts[self.row_of_entry]] * len(actions)
-        self.pairs, self.pair_of_entry = _numbered(entries + action[self.row_of_entry], len(features) * len(actions))
+        shifts = np.repeat((np.cumsum(counts) - counts)[self.example] - starts, sizes)
+        entries = (known * len(actions))[np.arange(len(shifts)) + shifts] + np.repeat(action, sizes)
+        self.pairs, self.pair_of_entry = _numbered(entries, len(features) * len(actions))
 
     def gradient(self, weights: "np.typing.NDArray[np.float64]") -> "np.typing.NDArray[np.float64]":
         """`weights` are those of this batch's pairs, then those of the matches."""
-        scores = self.prior + (self.matches * weights[len(self.pairs) :]).sum(axis=1)
-        scores += np.bincount(self.row_of_entry, weights[self.pair_of_entry], len(scores))
+        scores = self.prior + (self.matches * weights[len(self.pairs) :, None]).sum(axis=0)
+        scores[self.filled] += np.add.reduceat(weights.take(self.pair_of_entry), self.starts)
         odds = np.exp(scores.clip(-50, 50))
         miss = (odds / np.bincount(self.example, odds)[self.example] - self.taken) * self.weight
-        by_pair = np.bincount(self.pair_of_entry, miss[self.row_of_entry], len(self.pairs))
-        return np.concatenate([by_pair, (self.matches * miss[:, None]).sum(axis=0)])
+        by_pair = np.bincount(self.pair_of_entry, miss.repeat(self.sizes), len(self.pairs))
+        return np.concatenate([by_pair, (self.matches * miss).sum(axis=1)])
 
 
 def _numbered(codes: Integers, limit: int) -> tuple[Integers, Integers]:

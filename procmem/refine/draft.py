@@ -38,6 +38,8 @@ from procmem.store.snapshot import Snapshot
 
 # How many raw runs the refiner's request may quote, and the critic compares text with.
 _RAW_RUNS = 300
+# Once evidence is being packed, conditions and guidance are weighed again after so many runs: 3% of their sample.
+_REWORD_EVERY = 20
 
 
 class Draft:
@@ -118,12 +120,19 @@ class Draft:
         self.corrections.learn(self.graph, self._objections)
         # Replay cannot judge wording, and generated text does not change the ranking. But a text that quotes
         # a tool's words is worth a critic's look.
-        texts = list(filter(self._is_allowed, propose_text(self.graph, self.tally, self.corrections.warnings())))
+        proposed = propose_text(self.graph, self.tally, self.corrections.warnings(), only_pitfalls=self._is_slight())
+        texts = list(filter(self._is_allowed, proposed))
         refused = self._refused_by_model([edit for edit in texts if any('"' in text for text in edit.texts.values())])
         for edit in texts:
             if edit.signature not in refused:
                 self.graph = apply(edit, self.graph)
                 self.accepted.append(edit)
+
+    def _is_slight(self) -> bool:
+        """Whether the news is a few runs among thousands, and has changed nothing so far."""
+        before, after = self.before.evidence.size, self.evidence.size
+        is_few = len(self.evidence.recent) < before < after and before // _REWORD_EVERY == after // _REWORD_EVERY
+        return is_few and not (self.accepted or self.intake.labels or self.intake.signals)
 
     def _is_allowed(self, edit: Edit) -> bool:
         return not self._rejections.standing_against(edit)

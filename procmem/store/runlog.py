@@ -1,6 +1,7 @@
 """The local run log: one append-only JSON Lines file a run, so that recorders need no lock."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from procmem.store.project import Project
 
 # An unfinished run counts as abandoned once its process is gone or, failing that, after this long.
 ABANDONED_AFTER = 6 * 3600
+_RUN_FILE = re.compile(r"/(run-[^/.]*)\.jsonl(?=/)")
 
 
 def events(path: Path, holding: bytes = b"") -> Iterator[Json]:
@@ -45,7 +47,7 @@ class RunLog:
     def unsorted_ids(self) -> list[str]:
         # Not Path.glob, which takes a second for 100,000.
         names = os.listdir(self._folder) if self._folder.is_dir() else []  # noqa: PTH208
-        return [name[: -len(".jsonl")] for name in names if name.startswith("run-") and name.endswith(".jsonl")]
+        return _RUN_FILE.findall("/".join(("", *names, "")))
 
     def marks(self) -> tuple[str, int]:
         """The first changes when a run is added or removed, and the second when one is labelled."""
