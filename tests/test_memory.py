@@ -109,3 +109,22 @@ def test_scrubbing_a_secret_keeps_the_step_that_held_it_as_a_number(repo):
         run.record("send", {"code": 482913})
         run.record("verify", {"token": "482913"})
     assert [step["action"] for step in repo.json("runs", "show", run.id)["steps"]] == ["send", "verify"]
+
+
+def test_runs_exported_from_a_fleet_teach_one_refiner_what_they_would_have_taught_in_place(repo):
+    refiner, memory = repo.clone("refiner"), procmem.open(repo.path)
+    for number in range(6):
+        with memory.run(f"Fix bug {number}", agent="bot", config={"model": "small"}) as attempt:
+            attempt.record("Edit", {"file_path": "src/app.py"}, "ok \u2028 \x1b")
+            attempt.hear("Run the tests")
+            attempt.record("Bash", {"command": "pytest"}, "3 passed")
+            attempt.finish(success=[True, False, None][number % 3], cost=0.25)
+    memory.run("Still going").record("Read")
+    exported = repo.procmem("runs", "export").stdout_bytes
+    assert exported.count(b"\n") == 6
+    for _ in range(2):
+        refiner.procmem("learn", "-", input=exported)
+    repo.procmem("refine")
+    assert refiner.git("rev-parse", "HEAD^{tree}") == repo.git("rev-parse", "HEAD^{tree}")
+    assert repo.procmem("runs", "export").stdout == ""
+    assert repo.procmem("runs", "export", "--all").stdout_bytes == exported

@@ -66,7 +66,7 @@ _pending = click.option("--pending", is_flag=True, help="Only the runs that are 
 @_pending
 @options.as_json
 def command(graph: str | None, pending: bool, as_json: bool) -> None:
-    """List, show and label the runs in the local log."""
+    """List, show, label and export the runs in the local log."""
     if click.get_current_context().invoked_subcommand is None:
         _list(graph, pending, as_json)
 
@@ -107,6 +107,20 @@ def show(run_id: str, graph: str | None, as_json: bool) -> None:
                 f"     {'error' if step.error else 'result'}: {_clipped(step.observation, 150)}",
                 colour="red" if step.error else None,
             )
+
+
+@command.command()
+@options.graph
+@click.option("--all", "everything", is_flag=True, help="Also the runs that are learned already.")
+def export(graph: str | None, everything: bool) -> None:
+    """Print the pending runs as JSON Lines, for a refiner elsewhere to import."""
+    from procmem.jsontext import compact, encode
+    from procmem.store.snapshot import Snapshot
+
+    here, log = _open(graph)
+    ids = log.ids() if everything else sorted(Snapshot.of_head(here.project, here.name).evidence.unnamed(log.ids()))
+    for run in filter(None, (log.get(run_id, if_over=True) for run_id in ids)):
+        click.echo(encode(compact(run.to_json())))
 
 
 @command.command()

@@ -14,7 +14,7 @@ from procmem.evidence.signals import Signal
 from procmem.jsontext import Json, compact, content_hash, encode
 from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
 
-# A refinement's file holds under 1,400 runs of usual length, and a pack 2,000: 3 MB at most.
+# With runs of usual length, no file that we write is over 5 MB.
 MAX_BYTES = 256 * 2**20
 
 
