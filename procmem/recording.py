@@ -60,6 +60,13 @@ class Run:
             if self._session:
                 offered = None if choices is None else [choices] if isinstance(choices, str) else [*map(str, choices)]
                 with self._lock:
+                    if (
+                        model is None
+                        and budget is None
+                        and offered is None
+                        and (ready := self._session.ready()) is not None
+                    ):
+                        return ready
                     answer = self._session.prepare(model, budget, choices=offered)
                 return answer()
         return Advice()

@@ -1,8 +1,10 @@
 """Advice, and how remarks are fitted into its budget."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 from types import SimpleNamespace
+from typing import NamedTuple
 
 from procmem.models import tokens
 from procmem.procedure.outlook import Remark
@@ -68,40 +70,35 @@ def _opening(budget: int) -> str:
     return _OPENING if budget >= _BRIEF_BELOW else ADVICE_OPENS
 
 
-def fit(remarks: Sequence[Remark], budget: int) -> str:
-    return wrapped(lines_within(remarks, budget), budget)
+class Fitted(NamedTuple):
+    text: str
+    # The remarks that go in, in the order given, and the line of each.
+    said: list[Remark]
+    lines: list[str]
+    # The text of each other remark, and why it does not.
+    left_out: list[tuple[str, str]]
 
 
-def wrapped(lines: Collection[str], budget: int) -> str:
-    return _opening(budget) + "\n".join(lines) + ADVICE_CLOSES if lines else ""
-
-
-def lines_within(remarks: Sequence[Remark], budget: int) -> list[str]:
-    """The most important remarks that the budget has room for, in the order given."""
-    return list(choose(remarks, budget)[0].values())
-
-
-def choose(remarks: Sequence[Remark], budget: int) -> tuple[dict[int, str], dict[int, str]]:
-    """By the place of each remark: the lines that go in, and why the others do not."""
-    left, has_lead = room(budget), False
-    lines: dict[int, str] = {}
-    reasons: dict[int, str] = {}
-    said = b""
-    for _, position in sorted((remark.rank, position) for position, remark in enumerate(remarks)):
+@lru_cache(maxsize=4096)
+def fit(remarks: tuple[Remark, ...], budget: int) -> Fitted:
+    """The most important remarks that the budget has room for. Runs that come to the same words share the result."""
+    left, has_lead, heard = room(budget), False, b""
+    lines, left_out = [""] * len(remarks), []
+    for position in sorted(range(len(remarks)), key=[remark.rank for remark in remarks].__getitem__):
         _, text, brief, leads, follows = remarks[position]
         line, cost, words, core = _as_line(text)
-        if not leads and core and core in said:
-            reasons[position] = "said already"
+        if cost > left and brief:
+            line, cost, words, _ = _as_line(brief)
+        if not leads and core and core in heard:
+            left_out.append((text, "said already"))
         elif follows and not has_lead:
-            reasons[position] = "the step that it is about was left out"
+            left_out.append((text, "the step that it is about was left out"))
+        elif cost > left or not line:
+            left_out.append((text, "no room in the budget"))
         else:
-            if cost > left and brief:
-                line, cost, words, _ = _as_line(brief)
-            if cost > left or not line:
-                reasons[position] = "no room in the budget"
-            else:
-                lines[position], left, said, has_lead = line, left - cost, said + words + b"|", has_lead or leads
-    return dict(sorted(lines.items())), reasons
+            lines[position], left, heard, has_lead = line, left - cost, heard + words + b"|", has_lead or leads
+    said, lines = [*compress(remarks, lines)], [*filter(None, lines)]
+    return Fitted(_opening(budget) + "\n".join(lines) + ADVICE_CLOSES if lines else "", said, lines, left_out)
 
 
 @lru_cache(maxsize=8192)
@@ -115,10 +112,5 @@ def _as_line(text: str) -> tuple[str, int, bytes, bytes]:
     line = " ".join(text.split())
     lead, _, rest = line.encode(errors="replace").partition(b": ")
     opening, core = lead.translate(_WORDS_ONLY).split(), rest.translate(_WORDS_ONLY).split()
-    words = b" ".join(opening + core)
-    return (
-        line,
-        tokens.estimate(line + "\n"),
-        words,
-        b" ".join(core) if core[3:] else words * (not core and len(opening) > 3),
-    )
+    words, telling = b" ".join(opening + core), core or opening
+    return line, tokens.estimate(line + "\n"), words, b" ".join(telling) if len(telling) > 3 else b""

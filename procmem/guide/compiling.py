@@ -14,6 +14,7 @@ from procmem.experience.advisor import KIND as EXPERIENCE
 from procmem.experience.compiler import compile_experience
 from procmem.graph.model import Graph
 from procmem.graph.reader import read_graph
+from procmem.guide.ready import ready_advice
 from procmem.jsontext import Json
 from procmem.procedure.compiler import compile_index
 from procmem.store.project import Project, evidence_folder, graph_file
@@ -38,9 +39,16 @@ def compile_memory(
     facts = {}
     if experience is not None:
         facts = compile_experience(_sound_part(memory.part(EXPERIENCE), experience, problems)[0], tally.runs)
-    index = compile_index(graph, tally)._asdict()
+    whole = compile_index(graph, tally)
+    index, ready = whole._asdict(), {} if tally.size else dict(ready_advice(whole))
     weights, risk = index.pop("weights"), fit_risk(evidence.recent.values())
-    tables = {"onward": index.pop("onward"), "by_action": weights.by_action, "models": {"risk": risk}, "facts": facts}
+    tables = {
+        "onward": index.pop("onward"),
+        "by_action": weights.by_action,
+        "models": {"risk": risk},
+        "facts": facts,
+        "ready": ready,
+    }
     return {"index": index, "matches": weights.matches, "corrections": compiled, "problems": problems}, tables
 
 

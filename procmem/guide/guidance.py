@@ -64,7 +64,7 @@ def _advice(reply: str, outlook: Outlook, budget: int) -> Advice:
     if named == [outlook.node] != outlook.next[:1]:
         ranked = outlook.next
     remarks = [*urgent, *([] if ranked[0] in named else [lead]), Remark(2, reply)]
-    return Advice(fit(remarks, budget), outlook.node, ranked, outlook.warnings, outlook.choices)
+    return Advice(fit(tuple(remarks), budget).text, outlook.node, ranked, outlook.warnings, outlook.choices)
 
 
 def _line(option: Option, indent: str) -> str:

@@ -39,6 +39,10 @@ class OtherKinds:
         self._said = [task]
         self._history = guide.loader.history_facts()
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self._memory.corrections or self._model or self._memory.facts or self._history or self._reminder)
+
     def hear(self, message: str) -> None:
         self._query, self._said = message or self._query, [message, *self._said[:2]]
 

@@ -25,11 +25,13 @@ class Compiled(NamedTuple):
     models: Mapping[str, Any]
     # What is known of each file.
     facts: Mapping[str, Any]
+    # For some nodes, a `Ready` as the list that JSON holds.
+    ready: Mapping[str, Any]
     version: str
 
     @classmethod
     def empty(cls) -> "Compiled":
-        return cls(Index.empty(), Tasks(), {}, {}, "")
+        return cls(Index.empty(), Tasks(), {}, {}, {}, "")
 
 
 class Loader:
@@ -77,7 +79,10 @@ class Loader:
                 self._warn(problem)
             weights = Weights(entry["by_action"], entry["matches"])
             index = Index(entry["onward"], weights=weights, **entry["index"])
-            self._latest = (key, Compiled(index, Tasks(entry["corrections"]), entry["models"], entry["facts"], version))
+            self._latest = (
+                key,
+                Compiled(index, Tasks(entry["corrections"]), entry["models"], entry["facts"], entry["ready"], version),
+            )
         return self._latest[1]
 
     def history_facts(self) -> Mapping[str, Any]:

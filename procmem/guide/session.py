@@ -4,9 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from procmem.guide.advice import Advice, choose, wrapped
+from procmem.guide.advice import Advice, fit
 from procmem.guide.guide import Guide
 from procmem.guide.kinds import OtherKinds
+from procmem.guide.ready import BUDGET
 from procmem.jsontext import Json
 from procmem.procedure.advisor import Advisor
 from procmem.procedure.outlook import Remark
@@ -37,6 +38,7 @@ class Session:
         self._others = OtherKinds(guide, memory, task, agent)
         self._steps: deque[Step] = deque(maxlen=_LAST_STEPS)
         self._heard, self._model = "", os.environ.get("PROCMEM_GUIDE_MODEL")
+        self._may_be_ready = guide.settings.guide_budget == BUDGET and not self._model and self._others.is_empty
         # The remarks that the last advice held.
         self.said: list[Remark] = []
 
@@ -69,6 +71,22 @@ class Session:
         self._heard = ""
         return None if record["suggested"] is None else settled(record, digest.action)
 
+    def ready(self) -> Advice | None:
+        """The advice with all defaults, where it was worded beforehand."""
+        node = self._advisor.situation.last
+        if not (self._may_be_ready and node in self._memory.ready):
+            return None
+        unless, text, actions, warnings, left_out = self._memory.ready[node]
+        if not self._advisor.is_routine(unless):
+            return None
+        return self._given(Advice(text, node, actions, warnings), left_out)
+
+    def _given(self, advice: Advice, left_out: Sequence[tuple[str, str]]) -> Advice:
+        if left_out:
+            advice.left_out = [{"text": remark, "reason": why} for remark, why in left_out]
+        self._suggested = advice.next[0] if advice.next and advice.next[0] in advice.text else ""
+        return Advice() if self._is_withheld else advice
+
     def prepare(
         self,
         model: str | None = None,
@@ -95,14 +113,9 @@ class Session:
                     )
                 except Exception as error:
                     guide.warn(f"The default advice is used instead of the model's. {error}")
-            lines, reasons = choose(outlook.remarks, tokens)
-            advice = worded or Advice(
-                wrapped(lines.values(), tokens), outlook.node, outlook.next, outlook.warnings, outlook.choices
-            )
+            text, self.said, _, left_out = fit(tuple(outlook.remarks), tokens)
+            advice = worded or Advice(text, outlook.node, outlook.next, outlook.warnings, outlook.choices)
             advice.risk = danger
-            self.said = [outlook.remarks[n] for n in lines]
-            advice.left_out = [{"text": outlook.remarks[n].text, "reason": why} for n, why in reasons.items()]
-            self._suggested = advice.next[0] if advice.next and advice.next[0] in advice.text else ""
-            return Advice() if self._is_withheld else advice
+            return self._given(advice, left_out)
 
         return answer

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 
 from procmem.evidence.records import StepDigest
 from procmem.evidence.situation import END, START, Situation
@@ -45,6 +46,7 @@ class Advisor:
     def _settle(self) -> None:
         """Take in what the user has said, and the ids that have come up, since the last step."""
         self.situation = self._situation.hearing(self._tracker.heard, self._tracker.unused() or self._situation.unused)
+        self._usual: Outlook | None = None
 
     def resume(self, done: Sequence[str]) -> None:
         nodes = (self.index.locate(action, exactly=True) for action in done)
@@ -72,8 +74,20 @@ class Advisor:
         self._settle()
         return digest
 
+    def is_routine(self, unless: Sequence[str]) -> bool:
+        """Whether the run is at a known step, nothing has gone wrong, and none of these stems has come up."""
+        is_troubled = self._unknown or self._failure or self._circle()
+        return not is_troubled and Reading(self.situation).come_up().isdisjoint(unless)
+
     def outlook(self, *, names_only: bool = False, choices: Sequence[str] | None = None) -> Outlook:
         """With `names_only`, only the names of the last actions are known, and not whether the user has spoken."""
+        if names_only or choices is not None:
+            return self._outlook(names_only, choices)
+        # A harness asks again when its model is retried, or answers with no call.
+        self._usual = self._usual or self._outlook(names_only, choices)
+        return self._usual
+
+    def _outlook(self, names_only: bool, choices: Sequence[str] | None) -> Outlook:
         situation, reading = self.situation, Reading(self.situation)
         options = self.index.options(situation.last)
         offered = None if choices is None else {choice: self._node(Step(choice))[1] for choice in choices}
@@ -86,12 +100,14 @@ class Advisor:
         located = bool(options) and self._unknown <= (0 if situation.last == START else MAX_UNKNOWN)
         if offered and any(node and choice.startswith(f"{node} ") for choice, node in offered.items()):
             return self._among_commands(situation, ranked if located else [], offered, urgent)
-        remarks, cautions = [Remark(0, text) for text in urgent], []
+        remarks, cautions = [Remark(0, text) for text in urgent] if urgent else [], []
         if located:
             remarks += suggest(self.index, reading, options, ranked, circle)
             # A person's word on a step outranks what was learned.
-            notes = [text for option, _ in ranked[:2] for text in self.index.notes.get(option.action, ())]
-            cautions = [t for t in dict.fromkeys(notes + self._cautions(situation, options, ranked)) if t not in urgent]
+            notes: list[str] = []
+            for option, _ in ranked[:2]:
+                notes += self.index.notes.get(option.action, ())
+            cautions = [*filterfalse(urgent.__contains__, dict.fromkeys(notes + self._cautions(options, ranked)))]
             for n, text in enumerate(cautions):
                 if n < 2 or text in notes:
                     remarks.append(Remark(0 if text in notes else 2 + 3 * n, f"Watch out: {text}"))
@@ -145,9 +161,9 @@ class Advisor:
             situation.last if ranked else None, actions, urgent, remarks, [entry[1] for entry in scored], True
         )
 
-    def _cautions(self, situation: Situation, options: list[Option], ranked: Ranked) -> list[str]:
+    def _cautions(self, options: list[Option], ranked: Ranked) -> list[str]:
         """What can go wrong with the likely next steps, and the ways on from here that failed."""
-        index, cautions = self.index, []
+        index, situation, cautions = self.index, self.situation, []
         for option, chance in ranked[:2]:
             if chance < 2 * WORTH_A_MENTION and option.backing != "person":
                 continue

@@ -105,17 +105,17 @@ class Reading:
             columns[-1] += map(reading.situation.done.__contains__, actions)
         return columns
 
-    def _come_up(self) -> frozenset[str]:
+    def come_up(self) -> frozenset[str]:
         return self.heard.union(self.task, self.result, () if self.situation.error is None else _FAILURE_WORDS)
 
     def shared_words(self, option: Option) -> int:
         """How many words of a written condition have come up."""
-        return len(self._come_up().intersection(option.condition_stems))
+        return len(self.come_up().intersection(option.condition_stems))
 
     def rank(self, options: Sequence[Option], weights: Weights) -> Ranked:
         """The best option for each action."""
-        best: dict[str, tuple[float, Option]] = {}
-        come_up, done = self._come_up(), self.situation.done
+        best: dict[str, tuple[float, str, Option]] = {}
+        come_up, done = self.come_up(), self.situation.done
         for option in options:
             action, score = option.action, option.prior
             if action in done or not come_up.isdisjoint(option.name_stems):
@@ -125,12 +125,12 @@ class Reading:
             if not come_up.isdisjoint(written := option.condition_stems):
                 shared = len(come_up.intersection(written))
                 score += CONDITION_WORD * min(shared, 3) * (shared / len(written)) ** 0.5
-            if action not in best or score > best[action][0]:
-                best[action] = score, option
-        ordered = sorted(best.values(), key=lambda pair: (-pair[0], pair[1].action))
-        odds = [math.exp(score - ordered[0][0]) for score, _ in ordered]
+            if action not in best or -score < best[action][0]:
+                best[action] = -score, action, option
+        ordered = sorted(best.values())
+        odds = [math.exp(ordered[0][0] - entry[0]) for entry in ordered]
         total = sum(odds)
-        return [(pair[1], own / total) for pair, own in zip(ordered, odds, strict=True)]
+        return [(entry[2], own / total) for entry, own in zip(ordered, odds, strict=True)]
 
 
 def by_chance(ranked: Iterable[tuple[Option, float]]) -> Ranked:

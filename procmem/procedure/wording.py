@@ -17,7 +17,7 @@ _QUOTED_CLAUSE = re.compile(rf"({'|'.join(_LEADS.values())}) (\"[^\"]*\"(?: or \
 _SENTENCE_END = re.compile(r"[.!?]\s")
 _JOINT = "; or "
 JUST_FAILED = "that step failed"
-_SIGNS = ('"', JUST_FAILED, "lists several", "still unused")
+_SIGN = re.compile(f'"|{JUST_FAILED}|lists several|still unused')
 HEAR_FIRST = "Hear from the user first."
 
 
@@ -46,10 +46,14 @@ def _clauses(kind: str, found: tuple[str, ...]) -> frozenset[str]:
     return frozenset(clause(kind, cue) for cue in found if not (kind == "unused" and cue.startswith("said:")))
 
 
+def may_be_learned(condition: str) -> bool:
+    """Every learned clause has such a sign, and most written conditions do not."""
+    return bool(_SIGN.search(condition))
+
+
 def holding(condition: str, situation: Situation) -> list[str]:
     """The clauses of a condition that hold in a run under way, whose error is not masked."""
-    # Every learned clause has one of these, and most written conditions do not.
-    if not any(map(condition.__contains__, _SIGNS)):
+    if not may_be_learned(condition):
         return []
     true = clauses_of(situation)
     return [

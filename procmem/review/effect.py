@@ -8,7 +8,7 @@ from procmem.evidence.situation import Situation
 from procmem.evidence.tally import Tally
 from procmem.graph.diff import Change
 from procmem.graph.model import START, Graph
-from procmem.guide.advice import lines_within
+from procmem.guide.advice import fit
 from procmem.procedure.advisor import Advisor
 from procmem.procedure.compiler import compile_index
 from procmem.procedure.index import Index
@@ -86,4 +86,4 @@ def _leading_to(nodes: set[str], graph: Graph) -> set[str]:
 
 def _advice(index: Index, situation: Situation) -> tuple[str | None, list[str]]:
     outlook = Advisor.at(index, situation).outlook()
-    return next(iter(outlook.next), None), lines_within(outlook.remarks, Settings().guide_budget)
+    return next(iter(outlook.next), None), fit(tuple(outlook.remarks), Settings().guide_budget).lines
