@@ -9,12 +9,14 @@ from procmem.cli.output import note, say, say_json
 @click.command("compact")
 @options.graph
 @click.option(
-    "--keep", type=click.IntRange(0), metavar="N", help="Leave the newest N runs whole.  [default: 600 or more]"
+    "--keep",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Leave the files that hold the newest N runs.  [default: 600 or more]",
 )
-@click.option("--no-commit", is_flag=True, help="Change the work tree only.")
 @click.option("--dry-run", is_flag=True, help="Say what would be packed.")
 @options.as_json
-def command(graph: str | None, keep: int | None, no_commit: bool, dry_run: bool, as_json: bool) -> None:
+def command(graph: str | None, keep: int | None, dry_run: bool, as_json: bool) -> None:
     """Pack old evidence into fewer, smaller files.
 
     Packed runs still count, but lose the cues of their steps. `refine` packs too, when there is enough to pack.
@@ -22,10 +24,10 @@ def command(graph: str | None, keep: int | None, no_commit: bool, dry_run: bool,
     from procmem.refine.compaction import compact
 
     project, name, _ = options.here(graph)
-    result = compact(project, name, keep, commit=not no_commit, dry_run=dry_run)
+    result = compact(project, name, keep, dry_run=dry_run)
     if as_json:
         say_json({"graph": name, "commit": result.commit, "message": result.message})
         return
-    say(result.message.rstrip() or f"Nothing to pack: all the evidence of {name} is recent, or packed already.")
-    if result.message:
-        note(f"\nCommitted {result.commit[:10]}." if result.commit else "\nNothing was committed.")
+    say(result.message.rstrip() or f"Nothing to pack: each evidence file of {name} holds recent runs, or is a pack.")
+    if result.commit or (dry_run and result.message):
+        note(f"\nCommitted {result.commit[:10]}." if result.commit else "\nThis was a dry run: nothing was changed.")

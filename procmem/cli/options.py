@@ -58,7 +58,7 @@ def run_id(here: Here, wanted: str) -> str:
     try:
         return RunLog(here.project, here.name).find(wanted).id
     except ProcmemError:
-        learned = Snapshot.of_head(here.project, here.name).evidence.runs
+        learned = Snapshot.of_head(here.project, here.name).evidence.ids()
         matches = [run for run in learned if len(wanted) >= 6 and run.startswith((wanted, f"run-{wanted}"))]
         if len(matches) != 1:
             raise

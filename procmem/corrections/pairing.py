@@ -50,7 +50,7 @@ def new_repairs(
     pairs = [*_pairs(failures, _successes(runs.values()), standing(known, runs), raw)]
     if not pairs:
         return []
-    stakes = Stakes(recent)
+    stakes = Stakes(runs.values())
     jobs = ((pairs[n : n + _PAIRS_A_JOB], stakes) for n in range(0, len(pairs), _PAIRS_A_JOB))
     return [*chain.from_iterable(executor.map(_aligned, jobs))]
 

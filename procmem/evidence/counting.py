@@ -1,7 +1,7 @@
 """Counts the transitions of many runs at once, as arrays: a fresh clone does so before its first advice."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise, repeat
 from operator import attrgetter, is_not
 
@@ -20,7 +20,8 @@ _ENDING = (StepDigest(END),)
 class Counting:
     """Each run must have a step. A take is all the steps at which one run took one transition."""
 
-    def __init__(self, runs: Sequence[Digest], worth: Worth) -> None:
+    def __init__(self, runs: Sequence[Digest], worth: Worth, solved: Iterable[str] = ()) -> None:
+        """`solved` are the tasks that other runs did well."""
         self._runs = runs
         steps = list(chain.from_iterable(run.steps + _ENDING for run in runs))
         codes: dict[str, int] = defaultdict(lambda: len(codes), {START: 0})
@@ -30,6 +31,7 @@ class Counting:
         lengths = np.array([len(run.steps) + 1 for run in runs])
         owner, starts = np.repeat(np.arange(len(runs)), lengths), np.cumsum(lengths) - lengths
         run_worth = np.array([worth.of_run(run) for run in runs])
+        self.solved = {*solved, *(runs[n].task for n in np.flatnonzero(run_worth >= UNLABELLED).tolist())}
         step_worth = np.where(failed, 0.0, run_worth[owner])
         for n in set(owner[reward != 0].tolist()):
             step_worth[starts[n] : starts[n] + lengths[n] - 1] = worth.of_steps(runs[n])
@@ -56,7 +58,7 @@ class Counting:
             np.bincount(take, step_worth == 0),
         )
         # A penalty is the step's own fault, however hard the task.
-        telling = self._bad * np.where(penalised, 1.0, _shares(runs, run_worth.tolist())[self._taker])
+        telling = self._bad * np.where(penalised, 1.0, _shares(runs, self.solved)[self._taker])
         columns = [np.bincount(pair, column).astype(int).tolist() for column in whole]
         columns += [np.bincount(pair, column).tolist() for column in (best, np.bincount(take, step_worth), telling)]
 
@@ -90,7 +92,6 @@ def _takes(transition: Integers, owner: Integers, runs: int) -> tuple[Integers, 
     return in_order[is_first], take
 
 
-def _shares(runs: Sequence[Digest], worths: list[float]) -> "np.typing.NDArray[np.float64]":
-    solved = {run.task for run, worth in zip(runs, worths, strict=True) if worth >= UNLABELLED}
+def _shares(runs: Sequence[Digest], solved: set[str]) -> "np.typing.NDArray[np.float64]":
     tries = Counter(run.task for run in runs)
     return np.array([1.0 if run.task in solved else 1 / tries[run.task] for run in runs])

@@ -55,12 +55,11 @@ class Committed(NamedTuple):
     """The cues and errors that have passed the filter before."""
 
     cues: Collection[str] = ()
-    errors: Collection[str | None] = ()
+    errors: Collection[str] = ()
 
     @classmethod
-    def of(cls, runs: Iterable[Digest]) -> "Committed":
-        runs = list(runs)
-        return cls(set().union(*map(_cues_in, runs)), {step.error for run in runs for step in run.steps})
+    def of(cls, runs: Iterable[Digest], errors: Collection[str]) -> "Committed":
+        return cls(set().union(*map(_cues_in, runs)), errors)
 
 
 class Vocabulary:

@@ -11,7 +11,8 @@ from typing import Any
 
 from procmem.evidence.confidence import Belief, believe
 from procmem.evidence.count import Count
-from procmem.evidence.records import SEAL, Digest, StepDigest, sealed
+from procmem.evidence.reading import as_read, errors_in, opened
+from procmem.evidence.records import Digest, StepDigest
 from procmem.evidence.situation import Situation, situations
 from procmem.evidence.union import Evidence
 from procmem.evidence.worth import Worth
@@ -39,12 +40,15 @@ class Tally:
     """Its counts are of all runs. What needs cues is judged by `runs`, the recent ones."""
 
     def __init__(self, runs: Iterable[Digest], aliases: Mapping[str, str], evidence: Evidence | None = None) -> None:
-        self._aliases, self._evidence = aliases, evidence
-        self._older: list[Tally] = []
-        self.runs = _as_read([run for run in runs if run.steps], aliases)
-        old = self.of_older("totals", Tally._totals) or {}
-        self.size: int = len(self.runs) + old.get("size", 0)
-        self.worth = Worth(*old.get("worth", ())).widened(self.runs)
+        runs, self._aliases, self._evidence = list(runs), aliases, evidence or Evidence(())
+        self._older: Tally | None = None
+        self._opened = opened(errors_in(runs) | self._evidence.older_errors)
+        self.worth = Worth(*self._evidence.of_older("scale", Worth().widened) or ()).widened(runs)
+        self._count(as_read(runs, aliases, self._opened), self.of_older("totals", Tally._totals) or {})
+
+    def _count(self, runs: list[Digest], old: Json) -> None:
+        self.runs = runs
+        self.size: int = len(runs) + old.get("size", 0)
         self.now: str = max([old.get("now", ""), *(run.time for run in self.runs)])
         self.runs_with: Counter[str] = Counter(old.get("runs_with"))
         self.after: dict[str, dict[str, Count]] = {}
@@ -58,7 +62,7 @@ class Tally:
             # Not at the top: many commands have no runs to count, and numpy takes a tenth of a second to load.
             from procmem.evidence.counting import Counting
 
-            self._counting = Counting(self.runs, self.worth)
+            self._counting = Counting(self.runs, self.worth, old.get("solved", ()))
             self.runs_with, self.errors = self.runs_with + self._counting.runs_with, self._counting.errors
             for (source, target), count in self._counting.counts.items():
                 counts = self.after.setdefault(source, {})
@@ -73,10 +77,24 @@ class Tally:
         """A function of the tally of the packed runs that gives JSON; or None if there are none."""
 
         def computed(runs: list[Digest]) -> Any:
-            self._older = self._older or [Tally(runs, self._aliases)]
-            return compute(self._older[0])
+            if self._older is None:
+                # On our scale. Its errors stay sealed, since what opens them changes: see `error_text`.
+                self._older = Tally((), {})
+                self._older.worth = self.worth
+                self._older._count(as_read(runs, self._aliases, {}), {})
+            return compute(self._older)
 
-        return self._evidence and self._evidence.of_older([about, dict(self._aliases)], computed)
+        return self._evidence.of_older([about, dict(self._aliases), self.worth], computed)
+
+    def error_text(self, error: str) -> str:
+        """That of a packed run's error; empty while it is sealed."""
+        return self._opened.get(error, error)
+
+    @cached_property
+    def all_runs(self) -> list[Digest]:
+        """With the packed ones, which have the words of their task and no other cues. This reads every pack."""
+        has_older = self.size > len(self.runs)
+        return as_read(self._evidence.runs.values(), self._aliases, self._opened) if has_older else self.runs
 
     def _totals(self) -> Json:
         transitions = []
@@ -85,8 +103,13 @@ class Tally:
             for target, count in counts.items():
                 witnesses = _witnesses(*self._counting.takers(source, target, _SEARCHED)) if target in common else ""
                 transitions.append([source, target, count, witnesses])
-        return {name: getattr(self, name) for name in ("size", "worth", "now", "runs_with")} | {
-            "transitions": transitions
+        solved = sorted(self._counting.solved) if self.runs else []
+        return {
+            "size": self.size,
+            "now": self.now,
+            "runs_with": self.runs_with,
+            "transitions": transitions,
+            "solved": solved,
         }
 
     def count(self, source: str, target: str) -> Count:
@@ -140,10 +163,10 @@ class Tally:
     @cached_property
     def runs_with_error(self) -> Counter[tuple[str, str]]:
         met = {(run.id, step.action, step.error) for run, n in self.errors if (step := run.steps[n]).error}
-        old = self.of_older("runs with error", lambda older: [*older.runs_with_error.items()])
-        return Counter((action, error or "") for _, action, error in met) + Counter(
-            {(*key,): n for key, n in old or ()}
-        )
+        counts = Counter((action, error or "") for _, action, error in met)
+        for (action, error), count in self.of_older("runs with error", lambda t: [*t.runs_with_error.items()]) or ():
+            counts[action, self.error_text(error)] += count
+        return counts
 
 
 def _witnesses(*sides: list[Digest]) -> str:
@@ -152,25 +175,6 @@ def _witnesses(*sides: list[Digest]) -> str:
     share = _WITNESSES / max(_WITNESSES, sum(map(len, tasks)))
     fields = attrgetter(*_TESTIMONY)
     return compact([[*map(fields, side[len(side) - round(share * len(side)) :])] for side in tasks])
-
-
-def _as_read(runs: list[Digest], aliases: Mapping[str, str]) -> list[Digest]:
-    """A sealed error reads as its template once a second run has brought that, and as no text until then."""
-    action_of, error_of = attrgetter("action"), attrgetter("error")
-    errors = set(filter(None, map(error_of, chain.from_iterable(run.steps for run in runs))))
-    opened = {error: "" for error in errors if error.startswith(SEAL)}
-    opened |= {seal: error for error in errors if (seal := sealed(error)) in opened}
-
-    def read(run: Digest) -> Digest:
-        if aliases.keys().isdisjoint(map(action_of, run.steps)) and opened.keys().isdisjoint(map(error_of, run.steps)):
-            return run
-        steps = (
-            s._replace(action=aliases.get(s.action, s.action), error=s.error and opened.get(s.error, s.error))
-            for s in run.steps
-        )
-        return run._replace(steps=tuple(steps))
-
-    return [*map(read, runs)] if aliases or opened else runs
 
 
 def _binomial_tail(hits: int, tries: int, chance: float) -> float:

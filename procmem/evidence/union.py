@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from procmem.evidence.archive import Archive
+from procmem.evidence.packs import bare, read_pack, write_pack
+from procmem.evidence.reading import errors_in
 from procmem.evidence.records import Batch, Digest, Element
 from procmem.evidence.signals import Signal, sound, verdict
 
@@ -36,6 +38,10 @@ class Evidence:
         """Those that were never learned. One that was withdrawn is still named."""
         return set(run_ids).difference(self._packed, self._unpacked, self._tombstones)
 
+    def ids(self) -> set[str]:
+        """Of the runs that any file holds, withdrawn or not."""
+        return self._packed.union(self._unpacked)
+
     def counts(self, run_id: str) -> bool:
         return run_id in self.recent or (run_id in self._packed and not self._tombstones.get(run_id))
 
@@ -58,6 +64,19 @@ class Evidence:
         if not self._packed:
             return None
         return self._archive.remembered([about, self._amendments], lambda: compute([*self._older.values()]))
+
+    def some_older(self, about: str, choose: Callable[[list[Digest]], set[str]]) -> Runs:
+        """The packed runs whose ids a function chooses. They are remembered, so no pack is read for them."""
+
+        def chosen(runs: list[Digest]) -> str:
+            return write_pack([Batch(0, tuple(map(bare, self._from_packs(choose(runs)).values())))]).decode()
+
+        batches = read_pack(text.encode(), "the cache") if (text := self.of_older(about, chosen)) else []
+        return self._standing({run.id: run for batch in batches for run in batch.runs})
+
+    @cached_property
+    def older_errors(self) -> set[str]:
+        return set(self.of_older("errors met", lambda runs: sorted(errors_in(runs))) or ())
 
     def is_labelled(self, run_id: str, success: bool | None) -> bool:
         """Whether this is its outcome as a person or a file gave it, before any signal."""

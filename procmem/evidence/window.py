@@ -8,22 +8,23 @@ from procmem.evidence.records import Digest
 
 
 class Window(NamedTuple):
-    """It is full once it holds both so many runs and so many steps."""
+    """It is full once it holds both so many runs and so many steps; or, of long runs, the `most` steps."""
 
     runs: int = 600
     steps: int = 10_000
+    most: float = 25_000
 
     def filled_by(self, newest_first: Iterable[Collection[Digest]]) -> int | None:
         """How many of these groups of runs fill it, if they do."""
         runs = steps = 0
         for count, group in enumerate(newest_first, 1):
             runs, steps = runs + len(group), steps + sum(len(run.steps) for run in group)
-            if runs >= self.runs and steps >= self.steps:
+            if (runs >= self.runs and steps >= self.steps) or steps >= self.most:
                 return count
         return None
 
     def times(self, factor: float) -> "Window":
-        return Window(int(self.runs * factor), int(self.steps * factor))
+        return Window(int(self.runs * factor), int(self.steps * factor), self.most * factor)
 
 
 RECENT = Window()

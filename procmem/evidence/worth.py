@@ -17,7 +17,7 @@ class Worth(NamedTuple):
     """Scores are read on the scale of those that have been seen."""
 
     low: float = 0.0
-    high: float = -math.inf
+    high: float = 0.0
 
     def widened(self, runs: Iterable[Digest]) -> "Worth":
         scores = [run.score for run in runs if run.score is not None]

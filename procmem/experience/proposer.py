@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from procmem.evidence.records import Digest
+from procmem.evidence.union import Evidence
 from procmem.experience.advisor import node_id
 from procmem.graph.edits import Edit
 from procmem.graph.model import EdgeId
 
 # These keep the file small enough to review. Older tasks stay in the evidence.
 MAX_TASKS, _READ = 300, 3
+_PACKED_RUNS_A_TASK = 8
 
 
 def relations(run: Digest) -> Iterator[EdgeId]:
@@ -29,6 +31,19 @@ def relations(run: Digest) -> Iterator[EdgeId]:
         yield from (EdgeId(task, node_id("OUTCOME", kind), "FAILED") for kind in run.signals or ("failure",))
     elif run.success:
         yield EdgeId(task, node_id("OUTCOME", "success"), "RELATED_TO")
+
+
+def active_runs(evidence: Evidence) -> list[Digest]:
+    """The recent runs, and those of the packed ones that the graph may rest on."""
+    return [*evidence.some_older("active", _newest_active).values(), *evidence.recent.values()]
+
+
+def _newest_active(runs: list[Digest]) -> set[str]:
+    by_task: dict[str, list[str]] = {}
+    for run in reversed(runs):
+        if (run.activity.read or run.activity.changed) and (run.task in by_task or len(by_task) < MAX_TASKS):
+            by_task.setdefault(run.task, []).append(run.id)
+    return {run for own in by_task.values() for run in own[:_PACKED_RUNS_A_TASK]}
 
 
 def backers(runs: Iterable[Digest]) -> dict[EdgeId, list[Digest]]:

@@ -1,7 +1,5 @@
 """Compiles what is sound in a memory's files into the plain data that advice is given from."""
 
-from contextlib import suppress
-
 from procmem.corrections.index import KIND as CORRECTIONS
 from procmem.corrections.index import compile_corrections
 from procmem.corrections.lessons import lessons_from
@@ -9,59 +7,60 @@ from procmem.corrections.risk import fit_risk
 from procmem.errors import ProcmemError
 from procmem.evidence.packs import is_pack, read_evidence
 from procmem.evidence.tally import Tally
-from procmem.evidence.union import Evidence
-from procmem.experience.advisor import KIND as EXPERIENCE
 from procmem.experience.compiler import compile_experience
+from procmem.experience.proposer import active_runs
 from procmem.graph.model import Graph
 from procmem.graph.reader import read_graph
 from procmem.guide.ready import ready_advice
 from procmem.jsontext import Json
 from procmem.procedure.compiler import compile_index
-from procmem.store.project import Project, evidence_folder, graph_file
+from procmem.store.project import Project, graph_file, with_parts
 from procmem.store.snapshot import Snapshot
 
 
-def compile_memory(
-    project: Project, name: str, procedure: bytes, corrections: bytes | None, experience: bytes | None
-) -> tuple[Json, Json]:
-    """What every step needs; and the large tables, of which it needs an entry or two."""
-    problems: list[str] = []
+def compile_memory(project: Project, name: str, *graphs: bytes | None) -> tuple[Json, Json]:
+    """From the files of a graph and its parts: what every step needs, and the large tables that it needs little of."""
+    problems, sound = [], []
+    for part, data in zip(with_parts(name), graphs, strict=True):
+        reading = None if data is None else read_graph(data)
+        sound.append(reading.graph if reading else None)
+        for finding in reading.damage[:1] if reading else ():
+            problems.append(f"{finding.describe(graph_file(part))} Advice uses the rest.")
     paths = [path for path in project.memory_files(name) if path.endswith(".jsonl")]
     memory = Snapshot.of_paths(project, name, paths, project.read_memory)
-    graph, evidence = _sound_part(memory, procedure, problems)
-    graph = graph if graph.is_procedure else Graph()
-    tally = Tally.of(evidence, graph.aliases())
-    compiled = {}
-    if corrections is not None:
-        stored, own = _sound_part(memory.part(CORRECTIONS), corrections, problems)
-        lessons, runs = lessons_from(own.repairs, evidence, stored.nodes)
-        compiled = compile_corrections(stored, {one.id: one.belief(runs, tally.now).tasks for one in lessons})
-    facts = {}
-    if experience is not None:
-        facts = compile_experience(_sound_part(memory.part(EXPERIENCE), experience, problems)[0], tally.runs)
+    try:
+        small, tables = _compiled(memory, *sound)
+    except ProcmemError:
+        damage = {path: problem for path in paths if (problem := _damage(memory, path))}
+        problems += damage.values()
+        small, tables = _compiled(memory.changed(dict.fromkeys(damage)), *sound)
+    return small | {"problems": problems}, tables
+
+
+def _damage(memory: Snapshot, path: str) -> str:
+    try:
+        read_evidence(memory.packs([path])[path] if is_pack(path) else memory.files[path], path)
+    except ProcmemError as error:
+        return f"{error} Advice does without it."
+    return ""
+
+
+def _compiled(
+    memory: Snapshot, procedure: Graph | None, corrections: Graph | None, experience: Graph | None
+) -> tuple[Json, Json]:
+    graph, evidence = procedure if procedure and procedure.is_procedure else Graph(), memory.evidence
+    tally, compiled = Tally.of(evidence, graph.aliases()), {}
+    if corrections:
+        lessons, runs = lessons_from(memory.part(CORRECTIONS).evidence.repairs, evidence, corrections.nodes)
+        compiled = compile_corrections(corrections, {one.id: one.belief(runs, tally.now).tasks for one in lessons})
     whole = compile_index(graph, tally)
-    index, ready = whole._asdict(), {} if tally.size else dict(ready_advice(whole))
-    weights, risk = index.pop("weights"), fit_risk(evidence.recent.values())
+    index = whole._asdict()
+    weights = index.pop("weights")
     tables = {
         "onward": index.pop("onward"),
         "by_action": weights.by_action,
-        "models": {"risk": risk},
-        "facts": facts,
-        "ready": ready,
+        "models": {"risk": fit_risk(evidence.recent.values())},
+        "facts": compile_experience(experience, active_runs(evidence)) if experience else {},
+        "ready": {} if tally.size else dict(ready_advice(whole)),
     }
-    return {"index": index, "matches": weights.matches, "corrections": compiled, "problems": problems}, tables
-
-
-def _sound_part(memory: Snapshot, data: bytes, problems: list[str]) -> tuple[Graph, Evidence]:
-    reading = read_graph(data)
-    problems += [f"{finding.describe(graph_file(memory.name))} Advice uses the rest." for finding in reading.damage[:1]]
-    with suppress(ProcmemError):
-        return reading.graph, memory.evidence
-    damaged: dict[str, None] = {}
-    for path in memory.under(evidence_folder(memory.name), ".jsonl"):
-        try:
-            read_evidence(memory.packs([path])[path] if is_pack(path) else memory.files[path], path)
-        except ProcmemError as error:
-            problems.append(f"{error} Advice does without it.")
-            damaged[path] = None
-    return reading.graph, memory.changed(damaged).evidence
+    return {"index": index, "matches": weights.matches, "corrections": compiled}, tables

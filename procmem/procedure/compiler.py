@@ -18,7 +18,10 @@ def compile_index(graph: Graph, tally: Tally, around: Iterable[str] | None = Non
     nodes = set(graph.nodes) if around is None else {n for node in around for n in (node, *routes.onward(node))}
     actions = sorted(filter(graph.is_action, nodes & graph.nodes.keys()))
     onward = {node: routes.options(node, tally) for node in (START, *actions)}
-    backed = {node for node, options in onward.items() if any(option.backing == "evidence" for option in options)}
+    backed = {
+        node: sorted({stem for option in options if option.backing == "evidence" for stem in option.name_stems})
+        for node, options in onward.items()
+    }
     return Index(
         {node: [_prepared(option, options, backed) for option in options] for node, options in onward.items()},
         _pitfalls(graph, tally),
@@ -38,7 +41,7 @@ def compile_index(graph: Graph, tally: Tally, around: Iterable[str] | None = Non
     )
 
 
-def _prepared(option: Option, beside: list[Option], backed: set[str]) -> Option:
+def _prepared(option: Option, beside: list[Option], backed: dict[str, list[str]]) -> Option:
     """Advice is sent to models and posted in pull requests, and a person may have written a secret into a graph."""
     pitfalls = [*map(redact, option.pitfalls)]
     warned = [(text, target) for text in pitfalls if (target := lesson_target(text))]
@@ -48,7 +51,7 @@ def _prepared(option: Option, beside: list[Option], backed: set[str]) -> Option:
         pitfalls=pitfalls,
         cautions=[text for text in pitfalls if not lesson_error(text)],
         lessons_beside=[text for text, target in warned if all(other.action != target for other in beside)],
-        leads_to_evidence=option.action in backed,
+        later_stems=backed.get(option.action, []),
     )
 
 

@@ -60,6 +60,8 @@ class Conditions:
 
     def text(self, source: str, target: str, written: str) -> str:
         record = self._records[source]
+        if not record.taken:  # Its runs are too old for the sample, which says nothing against it.
+            return written
         least = _MIN_SHARE * record.taken.get(target, 0.0)
         ranked = sorted(
             (-z, clause)

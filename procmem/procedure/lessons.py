@@ -40,10 +40,13 @@ class ErrorLesson:
 
 def _met(tally: Tally) -> Iterable[ErrorLesson]:
     """Every error that has a text."""
-    lessons = {
-        (action, template): ErrorLesson(action, template, runs, times, Counter(sources), Counter(remedies))
-        for action, template, runs, times, sources, remedies in tally.of_older("errors", _as_rows) or ()
-    }
+    lessons: dict[tuple[str, str], ErrorLesson] = {}
+    for action, error, runs, times, sources, remedies in tally.of_older("errors", _as_rows) or ():
+        if template := tally.error_text(error):
+            lesson = lessons.setdefault((action, template), ErrorLesson(action, template))
+            lesson.runs, lesson.times = lesson.runs + runs, lesson.times + times
+            lesson.sources.update(sources)
+            lesson.remedies.update(remedies)
     last_met: dict[tuple[str, str], str] = {}
     for run, position in tally.errors:
         step = run.steps[position]

@@ -45,7 +45,7 @@ class Plan(NamedTuple):
 def plan(graph: Graph, tally: Tally, task: str) -> Plan | None:
     """None where the graph has no way to END."""
     good: dict[str, list[Digest]] = defaultdict(list)
-    for run in tally.runs:
+    for run in tally.all_runs:
         if tally.worth.of_run(run) >= UNLABELLED:
             good[run.task].append(run)
     task = re.sub(r"(?i)(?:\b(?:not|never|without|no)\b|n't\b)[^,.;]*", "", task)

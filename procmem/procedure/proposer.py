@@ -75,7 +75,7 @@ def propose_text(
             texts["condition"] = conditions.text(edge.source, edge.target, text_of(attributes, "condition"))
             texts["guidance"] = habits.guidance(edge.source, edge.target, text_of(attributes, "guidance"))
         edits += _rewrite("rewrite_edge", edge, attributes, texts, reasons[edge] or [track_record(tally, edge[:2])])
-    return edits if tally.runs else []
+    return edits if tally.size else []
 
 
 def _routes(graph: Graph) -> dict[Pair, list[EdgeId]]:

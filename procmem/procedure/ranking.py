@@ -40,8 +40,8 @@ class Option(NamedTuple):
     # Of its pitfalls, those of taking it; and those about a step that is not on offer here.
     cautions: Sequence[str] = ()
     lessons_beside: Sequence[str] = ()
-    # Whether runs back any way on from it.
-    leads_to_evidence: bool = False
+    # The stems in the names of the steps after it that runs back.
+    later_stems: Sequence[str] = ()
 
 
 # The best first, each with its probability.

@@ -28,7 +28,7 @@ def suggest(index: Index, reading: Reading, options: list[Option], ranked: Ranke
     ending, is_likely = _ending(options, reading)
     remarks = []
     if ranked and _is_sound(*ranked[0]) and [ranked[0][0].action] != circle[:1]:
-        remarks = _best(index, reading.situation, ranked, may_be_done=is_likely)
+        remarks = _best(index, reading, ranked, may_be_done=is_likely)
     elif not (circle or is_likely):
         remarks = _either(reading.situation, ranked[:2])
     return ending + remarks if is_likely else remarks + ending
@@ -42,8 +42,8 @@ def _place(situation: Situation) -> str:
     return "first" if situation.last == START else f"after `{situation.last}`"
 
 
-def _best(index: Index, situation: Situation, ranked: Ranked, *, may_be_done: bool) -> list[Remark]:
-    best = ranked[0][0]
+def _best(index: Index, reading: Reading, ranked: Ranked, *, may_be_done: bool) -> list[Remark]:
+    best, situation = ranked[0][0], reading.situation
     backing = "validated" if best.backing == "evidence" and best.is_validated else best.backing
     lead = "If there is more to do" if may_be_done else _LEADS[backing].format(_place(situation))
     when = _when(best, situation, only_if_it_holds=True)
@@ -56,17 +56,18 @@ def _best(index: Index, situation: Situation, ranked: Ranked, *, may_be_done: bo
         if option.backing == "person" or (option.backing in ("evidence", "habit") and chance >= WORTH_A_MENTION):
             remarks.append(Remark(rank, f"Or: `{option.action}`{_when(option, situation)}.", follows=True))
             rank += 3
-    if best.leads_to_evidence and (later := _later(index, situation, ranked)):
+    is_named = not (reading.heard.isdisjoint(best.later_stems) and reading.task.isdisjoint(best.later_stems))
+    if is_named and (later := _later(index, reading, ranked)):
         remarks.append(Remark(6, f"After that, often: `{later.action}`{_when(later, situation)}.", follows=True))
     return remarks
 
 
-def _later(index: Index, situation: Situation, ranked: Ranked) -> Option | None:
+def _later(index: Index, now: Reading, ranked: Ranked) -> Option | None:
     """The second hop, where this task itself points to it."""
     best, said = ranked[0][0].action, {option.action for option, chance in ranked if chance >= WORTH_A_MENTION}
+    situation = now.situation
     said.update(situation.done, (END,))
     options = [option for option in index.options(best) if option.action not in said and option.backing == "evidence"]
-    now = Reading(situation)
     asked = {option.action for option in options if max(now.matches(option.action)[:2]) >= 0.5}
     if not asked:
         return None

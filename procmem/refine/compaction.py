@@ -1,9 +1,11 @@
 """Moves old evidence into packs. A pack is never packed again, so two branches can do so and still merge."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
+from typing import NamedTuple
 
-from procmem.evidence.packs import bare, evidence_file, is_pack
+from procmem.evidence.packs import bare, evidence_file
 from procmem.evidence.records import Batch, Digest
 from procmem.evidence.summary import counted
 from procmem.evidence.window import RECENT, Window
@@ -19,37 +21,49 @@ _WORTH_A_PACK, _MANY_FILES = 0.5, 300
 _RUNS_A_PACK = 2000
 
 
-def compact(project: Project, name: str, keep: int | None, *, commit: bool, dry_run: bool) -> Refinement:
-    """Pack all but the newest `keep` runs, or all but the recent ones."""
+class Packing(NamedTuple):
+    # Packs of new runs. And packs of older files, with the deletion of those.
+    new: Changes
+    moves: Changes
+    summary: str
+
+
+def compact(project: Project, name: str, keep: int | None, *, dry_run: bool) -> Refinement:
+    """Pack all but the files with the newest `keep` runs, or with the recent ones."""
     with locked(project):
-        destination = Destination(project, name, commit=commit, dry_run=dry_run)
+        destination = Destination(project, name, commit=project.git_dir is not None, dry_run=dry_run)
         base = destination.base
-        changes = _packed(base, _older_files(base, RECENT if keep is None else Window(keep, 0), ()))
-        message = f"Compact the evidence of {name}\n\n{summary(base, changes)}\n" if changes else ""
-        landed = destination.land(base.graph, changes, message) if changes and not dry_run else None
+        paths = _older_files(base, RECENT if keep is None else Window(keep, 0, math.inf), ())
+        message = f"Compact the evidence of {name}\n\n{_summary(base, paths, ())}\n" if paths else ""
+        landed = destination.land(base.graph, _packed(base, paths), message) if paths and not dry_run else None
     return Refinement(graph=name, commit=landed, message=message)
 
 
-def due(base: Snapshot, older: Sequence[Digest], whole: Sequence[Digest], *, may_move: bool) -> Changes:
+def due(base: Snapshot, older: Sequence[Digest], whole: Sequence[Digest]) -> Packing:
     """The packing that goes with a refinement which brings these runs."""
-    paths = _older_files(base, RECENT, whole) if may_move else []
+    paths = _older_files(base, RECENT, whole)
     is_much = RECENT.times(_WORTH_A_PACK).filled_by(base.batches[path].runs for path in paths)
-    changes = _packed(base, paths) if older or is_much or len(paths) >= _MANY_FILES else {}
-    return changes | _packs(base.name, [Batch(base.evidence.generation + 1, tuple(older))] if older else [])
+    if not (older or is_much or len(paths) >= _MANY_FILES):
+        return Packing({}, {}, "")
+    new = _packs(base.name, [Batch(base.evidence.generation + 1, tuple(older))] if older else [])
+    return Packing(new, _packed(base, paths), _summary(base, paths, older))
 
 
-def summary(base: Snapshot, changes: Changes) -> str:
-    moved, packs = [path for path in changes if not is_pack(path)], sum(map(is_pack, changes))
-    runs = sum(len(base.batches[path].runs) for path in moved if path in base.batches)
-    return f"Packed {counted(len(moved), 'older evidence file')}, with {counted(runs, 'run')}, into {packs}."
+def _summary(base: Snapshot, paths: list[str], new: Sequence[Digest]) -> str:
+    runs = counted(len(new) + sum(len(base.batches[path].runs) for path in paths), "older run")
+    return f"Packed {runs}" + (f", in place of {counted(len(paths), 'file')}" if paths else "") + ". They still count."
 
 
-def _older_files(base: Snapshot, window: Window, newer: Sequence[Digest]) -> list[str]:
-    paths = sorted(base.batches, key=lambda path: -base.batches[path].generation)
+def _older_files(base: Snapshot, window: Window, new: Sequence[Digest]) -> list[str]:
+    """Oldest first. Runs may be learned late, so their times decide; a file with none is as new as those before it."""
+    paths = sorted(base.batches, key=lambda path: base.batches[path].generation)
     recent = base.evidence.recent
-    groups = ([run for run in base.batches[path].runs if run.id in recent] for path in paths)
-    filled = window.filled_by([newer, *groups])
-    return paths[filled - 1 :][::-1] if filled else []
+    groups = [*([run for run in base.batches[path].runs if run.id in recent] for path in paths), new]
+    times = [max((run.time for run in group), default="") for group in groups]
+    ages = [time or latest for time, latest in zip(times, accumulate(times, max), strict=True)]
+    order = sorted(range(len(groups)), key=lambda n: (ages[n], n), reverse=True)
+    filled = window.filled_by(groups[n] for n in order)
+    return [paths[n] for n in sorted(order[filled:]) if n < len(paths)] if filled else []
 
 
 def _packed(base: Snapshot, paths: list[str]) -> Changes:

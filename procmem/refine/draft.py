@@ -60,9 +60,13 @@ class Draft:
         self.start = self.graph = with_skeleton(base.graph)
         self.intake = Studier(log, base.evidence, self.graph, settings).take(only, executor)
         is_told = self.intake.whole or self.intake.labels or self.intake.signals
-        self._packing = compaction.due(base, self.intake.older, self.intake.whole, may_move=may_pack) if is_told else {}
-        self.notes = [compaction.summary(base, self._packing)] if None in self._packing.values() else []
-        self.before, self.base = base, base.changed(self._packing)
+        packing = (
+            compaction.due(base, self.intake.older, self.intake.whole) if is_told else compaction.Packing({}, {}, "")
+        )
+        # What is learned must not depend on whether the files may be moved.
+        self._packing = packing.new | (packing.moves if may_pack else {})
+        self.notes = [packing.summary] if self._packing else []
+        self.before, self.base = base, base.changed(packing.new | packing.moves)
         base = self.base
         self._batch = Batch(
             base.evidence.generation + 1, self.intake.whole, self.intake.labels, signals=self.intake.signals

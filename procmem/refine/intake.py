@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from procmem.evidence.privacy import Committed, Vocabulary
+from procmem.evidence.reading import errors_in
 from procmem.evidence.records import Digest
 from procmem.evidence.signals import Signal
 from procmem.evidence.union import Evidence
@@ -101,7 +102,9 @@ class Studier:
     @cached_property
     def _rules(self) -> _Rules:
         known = {node for node, attributes in self._graph.nodes.items() if attributes.get("origin") != "observed"}
-        committed = Committed.of(islice(reversed(self._evidence.recent.values()), _COMMITTED_CUES_FROM))
+        recent = self._evidence.recent.values()
+        errors = errors_in(recent) | self._evidence.older_errors
+        committed = Committed.of(islice(reversed(recent), _COMMITTED_CUES_FROM), errors)
         settings = self._settings
         return _Rules([*settings.private_words], dict(settings.actions), known | {*self._graph.aliases()}, committed)
 

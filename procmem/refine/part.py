@@ -47,4 +47,4 @@ class Experiencing(Part):
 
     def __init__(self, memory: Snapshot, evidence: Evidence) -> None:
         super().__init__(memory, advisor.KIND)
-        self._apply(edits_towards(self.start, proposer.wanted(evidence.recent.values())))
+        self._apply(edits_towards(self.start, proposer.wanted(proposer.active_runs(evidence))))

@@ -19,6 +19,7 @@ from procmem.refine.message import inert, section
 from procmem.refine.part import Experiencing, Part
 from procmem.refine.rejections import deleted_by_a_person, elements
 from procmem.runs.redaction import holds_secret
+from procmem.store.cache import Cache
 from procmem.store.destination import Destination, locked
 from procmem.store.project import Project, evidence_folder, graph_file, part_name
 from procmem.store.runlog import RunLog
@@ -68,6 +69,8 @@ def forget(project: Project, name: str, settings: Settings, run_id: str) -> str 
             commit = _forget_learned(destination, settings, run_id)
         RunLog(project, name).remove(run_id)
         drop_derived(project, name)
+        for kind in ("evidence", "index"):
+            Cache(project, kind, 0).clear()
     return commit
 
 

@@ -58,7 +58,7 @@ def refine(
         # A model that is merely the default is not paid to look at the same runs again.
         if model is None and draft.intake.runs:
             model = os.environ.get("PROCMEM_REFINE_MODEL")
-        refiner = Model(model, "refiner", project, name, settings, label) if model and draft.tally.runs else None
+        refiner = Model(model, "refiner", project, name, settings, label) if model and draft.tally.size else None
         if refiner and not dry_run:
             with draft.within_the_cap("The refiner model was left out"):
                 draft.consider(_ask(refiner, draft, settings.refine_budget))

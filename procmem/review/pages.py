@@ -128,7 +128,7 @@ def _element(subject: Subject, versions: Sequence[Version], tally: Tally) -> Jso
         if state != before
     ]
     label = f"{subject.source} → {subject.target}" if isinstance(subject, EdgeId) else subject
-    record = track_record(tally, subject) if tally.runs and subject not in (START, END) else ""
+    record = track_record(tally, subject) if tally.size and subject not in (START, END) else ""
     return {"label": one_line(label), "record": record, "history": history}
 
 

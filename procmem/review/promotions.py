@@ -8,6 +8,7 @@ from procmem.corrections.lessons import lessons_from
 from procmem.evidence.confidence import PATTERN, STAGES, Belief
 from procmem.experience.advisor import KIND as EXPERIENCE
 from procmem.experience.compiler import beliefs as experience_beliefs
+from procmem.experience.proposer import active_runs
 from procmem.graph.model import EdgeId
 from procmem.store.snapshot import Snapshot
 
@@ -30,7 +31,7 @@ def beliefs(memory: Snapshot) -> dict[str | EdgeId, Belief]:
     }
     lessons, runs = lessons_from(corrections.evidence.repairs, memory.evidence, corrections.graph.nodes)
     found |= {one.id: one.belief(runs, tally.now) for one in lessons if one.id in corrections.graph.nodes}
-    return found | dict(experience_beliefs(memory.part(EXPERIENCE).graph, tally.runs).items())
+    return found | dict(experience_beliefs(memory.part(EXPERIENCE).graph, active_runs(memory.evidence)).items())
 
 
 def moves(before: Mapping[Any, Belief], after: Mapping[Any, Belief]) -> list[Promotion]:

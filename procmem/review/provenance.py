@@ -35,7 +35,7 @@ def explain(project: Project, name: str, ends: tuple[str, ...]) -> Json:
         for variant in snapshot.variants.values()
         if any(edit.nodes == ends or (len(ends) == 1 and ends[0] in edit.nodes) for edit in variant.edits)
     ]
-    runs = [run for run in reversed(tally.runs) if _took(run, ends)]
+    runs = [run for run in reversed(tally.all_runs) if _took(run, ends)]
     if not (now or past or variants or runs):
         unknown = [end for end in ends if end not in graph.nodes]
         close = get_close_matches(unknown[0], graph.nodes, 1) if unknown else []

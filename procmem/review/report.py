@@ -130,7 +130,7 @@ class Report:
         )
 
     def evidence(self, subject: Subject, change: Change) -> str:
-        if not self.tally.runs:
+        if not self.tally.size:
             return ""
         old, new = (set(wording.sentences(text_of(side, "pitfalls"))) for side in (change.before, change.after))
         errors = (error for sentence in sorted(new - old) if (error := wording.lesson_error(sentence)))

@@ -48,7 +48,7 @@ def graph_text(graph: Graph, tally: Tally) -> str:
     leaving: dict[str, list[Item]] = {node: [] for node in graph.nodes}
     for edge in sorted(graph.edges, key=lambda edge: (-tally.count(*edge[:2]).runs, edge)):
         head = [("plain", "→"), ("name", edge.target)]
-        head += [("note", f"({track_record(tally, edge)})")] if tally.runs else []
+        head += [("note", f"({track_record(tally, edge)})")] if tally.size else []
         details = [[("note", f"{name}:"), ("same", text)] for name, text in facts(graph.edges[edge])]
         leaving[edge.source].append(Item("", head, details))
     lines = []

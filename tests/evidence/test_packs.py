@@ -48,7 +48,7 @@ def test_packed_runs_still_count_and_still_teach(grown):
         grown.file.read_bytes(),
         (record(grown, "get_order", "ship_order"), grown.guide("get_order")["next"]),
     )
-    assert "Packed 3 older evidence files, with 36 runs" in grown.procmem("compact", "--keep", 12).stdout
+    assert "Packed 36 older runs, in place of 3 files" in grown.procmem("compact", "--keep", 12).stdout
     assert files(grown) == (1, 1) and learned(grown) == 48 and grown.git("status", "--porcelain") == ""
     assert before == (record(grown, "get_order", "ship_order"), grown.guide("get_order")["next"])
     assert "36 runs packed; 48 in all" in grown.procmem("diff", "HEAD~1").stdout
@@ -62,7 +62,7 @@ def test_packed_runs_still_count_and_still_teach(grown):
 
 def test_compacting_twice_or_as_a_dry_run_changes_nothing(grown):
     head = grown.git("rev-parse", "HEAD")
-    assert "Packed 3" in grown.procmem("compact", "--keep", 12, "--dry-run").stdout
+    assert "Packed 36" in grown.procmem("compact", "--keep", 12, "--dry-run").stdout
     assert "Nothing to pack" in grown.procmem("compact").stdout and grown.git("rev-parse", "HEAD") == head
     grown.procmem("compact", "--keep", 12)
     assert grown.json("compact", "--keep", 12)["commit"] is None
@@ -110,13 +110,14 @@ def test_a_late_label_a_signal_and_forgetting_reach_a_packed_run(grown):
 def test_refinements_pack_as_they_go_and_a_revert_withdraws_only_the_new_runs(repo, small_window):
     for start in range(0, 24, 6):
         output = repo.learn(shop_runs(6, start)).stdout
-    assert "Packed 1 older evidence file" in output and files(repo) == (2, 2)
+    assert "Packed 6 older runs" in output and files(repo) == (2, 2)
     repo.procmem("revert")
     assert learned(repo) == 18
 
 
 def test_most_of_a_large_batch_goes_straight_into_packs_and_a_clone_gives_the_same_advice(repo, small_window):
-    assert "from 48 runs" in repo.learn(shop_runs(48)).stdout
+    output = repo.learn(shop_runs(48)).stdout
+    assert "from 48 runs" in output and "Packed 36 older runs" in output
     assert files(repo) == (1, 1) and repo.pending() == 0
     assert repo.clone().guide("get_order") == repo.guide("get_order")
 
@@ -137,13 +138,95 @@ def test_a_correction_outlasts_the_packing_of_its_runs_and_a_packed_success_is_a
 
 def test_a_damaged_pack_stops_a_refinement_and_not_the_advice(grown):
     grown.procmem("compact", "--keep", 12)
+    grown.guide("find_user")
     (pack,) = grown.path.glob("graphs/main/evidence/*.pack.jsonl")
     pack.write_bytes(pack.read_bytes()[:-40])
     grown.commit()
-    assert pack.name in grown.learn(shop_runs(1, 99), code=1).stderr
-    assert "[altered]" in grown.procmem("validate").output
-    result = grown.procmem("guide", "--after", "find_user")
+    assert pack.name in grown.clone().learn(shop_runs(1, 99), code=1).stderr
+    assert "altered" in grown.procmem("validate").output
+    result = grown.clone("other").procmem("guide", "--after", "find_user")
+    assert "get_order" in grown.guide("find_user")["next"]
     assert "get_order" in result.stdout and "Advice does without it" in result.stderr
+
+
+def coding(name):
+    tests = {"command": "pytest tests/test_a.py"}
+    red, green = step("Bash", "1 failed", args=tests, error=True), step("Bash", "1 passed", args=tests)
+    return run(name, red, step("Edit", args={"file_path": "src/a.py"}), green)
+
+
+def failing(name):
+    return run(name, "look", step("open", "Error: the zebra vault is sealed"), "wait")
+
+
+def attempts(count, action, **more):
+    look = step("look", '{"id": "A1234"}')
+    steps = [look, step(action, "", args={"id": "A1234"}, heard="Go")]
+    return [run(f"{action}{n}", *steps, task_id=f"t{n}", task="Please cancel my order", **more) for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "question", "sign"),
+    [
+        ([coding("a"), coding("b")], shop_runs(2), ("guide", "--task", "Change src/a.py"), "may affect"),
+        (attempts(6, "safe"), attempts(6, "wipe", success=False), ("show", "--graph", "main/corrections"), "wipe"),
+        (attempts(6, "low", success=None, score=5), attempts(6, "high", success=None, score=99), ("show",), "0 of 6"),
+        ([failing("a")], [failing("b")], ("show",), "zebra vault"),
+        (attempts(6, "cancel"), shop_runs(6), ("plan", "Please cancel my order"), "cancel"),
+        (attempts(3, "cancel"), [], ("why", "look", "cancel", "--json"), "run-"),
+    ],
+    ids=["experience", "correction", "scores", "a rare error", "plan", "why"],
+)
+def test_the_answer_is_the_same_whether_or_not_the_earlier_runs_were_packed(repo, earlier, later, question, sign):
+    repo.learn(earlier)
+    whole = repo.clone()
+    repo.procmem("compact", "--keep", 0)
+    for one in (repo, whole):
+        one.learn(later) if later else one.procmem("refine")
+    ours, theirs = (
+        [line for line in one.procmem(*question).stdout.splitlines() if sign in line] for one in (repo, whole)
+    )
+    assert ours == theirs != []
+
+
+def test_forgetting_packed_runs_takes_their_error_from_the_graph_and_the_caches(repo):
+    repo.learn([failing("a"), failing("b"), run("c", "look", "open", "wait")])
+    repo.procmem("compact", "--keep", 0)
+    assert "zebra" in repo.guide("look")["text"]
+    for name in "ab":
+        repo.procmem("forget", name)
+    files = [*(repo.path / "graphs").rglob("*"), *(repo.path / ".git/procmem").rglob("*")]
+    assert not [file for file in files if file.is_file() and b"zebra" in file.read_bytes()]
+
+
+def test_a_forgotten_run_that_another_branch_packed_can_be_forgotten_again(grown):
+    gone = grown.json("runs", "show", "shop-6")["id"]
+    grown.git("switch", "--create", "other")
+    grown.procmem("compact", "--keep", 0)
+    grown.git("switch", "main")
+    grown.procmem("forget", gone)
+    grown.git("merge", "--no-edit", "other")
+    assert learned(grown) == 47 and ".pack." in grown.git("grep", "-l", gone)
+    grown.procmem("forget", gone)
+    assert ".pack." not in grown.git("grep", "-l", gone)
+
+
+def test_runs_that_are_learned_late_do_not_push_newer_ones_into_a_pack(repo, small_window):
+    repo.learn([one | {"time": "2026-05-01"} for one in shop_runs(6)])
+    (newest,) = repo.path.glob("graphs/main/evidence/*")
+    repo.learn([one | {"time": "2026-01-01"} for one in shop_runs(40, 6)])
+    assert newest.exists() and files(repo) == (2, 1)
+
+
+def test_a_few_very_long_runs_fill_the_window():
+    assert window.RECENT.filled_by([[Digest("r", "t", (StepDigest("a"),) * 1000)]] * 100) == 25
+
+
+def test_no_commit_learns_what_a_commit_would_and_moves_no_committed_file(grown, small_window):
+    grown.learn(shop_runs(12, 48), "--no-commit")
+    assert " D " not in grown.git("status", "--porcelain")
+    grown.procmem("refine")
+    assert grown.git("status", "--porcelain") == "" and files(grown)[1] == 1
 
 
 STEPS = st.builds(
