@@ -12,7 +12,7 @@ def main() -> None:
 
         run_and_exit(sys.argv[2:])
     # Evidence is many small tuples and no cycles. At the usual rate, collecting takes a fifth of the time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     from procmem.cli import cli
 
     try:

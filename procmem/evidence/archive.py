@@ -33,14 +33,17 @@ class Archive:
     def _contents(self) -> Json:
         def compute() -> Json:
             packs = self._open(self.paths)
-            rest = [batch._replace(runs=()) for batch in chain.from_iterable(packs.values())]
-            newest = max((batch.generation for batch in rest), default=0)
-            told = (batch for batch in rest if batch != Batch(batch.generation) or batch.generation == newest)
             ids = {path: [run.id for batch in batches for run in batch.runs] for path, batches in packs.items()}
-            return {"ids": ids, "rest": write_pack(told).decode()}
+            # Packs without runs are as quick to read as a copy of them would be.
+            return {"ids": ids, "rest": write_pack(self._rest()).decode() if any(ids.values()) else ""}
 
         contents: Json = self.remembered("contents", compute) if self.paths else {"ids": {}, "rest": ""}
         return contents
+
+    def _rest(self) -> list[Batch]:
+        rest = [batch._replace(runs=()) for batch in chain.from_iterable(self._open(self.paths).values())]
+        newest = max((batch.generation for batch in rest), default=0)
+        return [batch for batch in rest if any(batch[1:]) or batch.generation == newest]
 
     @cached_property
     def ids(self) -> set[str]:
@@ -49,7 +52,7 @@ class Archive:
     @cached_property
     def without_runs(self) -> list[Batch]:
         """Its labels, signals, tombstones, repairs and graph changes."""
-        return read_pack(self._contents["rest"].encode(), "the cache") if self.paths else []
+        return read_pack(rest.encode(), "the cache") if (rest := self._contents["rest"]) else self._rest()
 
     def holding(self, wanted: set[str]) -> list[Batch]:
         """The batches of those packs that have any of these runs."""

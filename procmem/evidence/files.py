@@ -168,7 +168,7 @@ def words(text: str) -> Words:
 
 
 def _inputs(entry: Json) -> tuple[tuple[str, str], ...]:
-    return tuple(zip(entry, map(str, entry.values()), strict=True))
+    return tuple([(name, str(action)) for name, action in entry.items()])
 
 
 _READERS: dict[str, Callable[[Any], object]] = {"action": str, "error": str, "reward": number, "inputs": _inputs}

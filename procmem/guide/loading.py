@@ -1,8 +1,10 @@
 """Gets a memory in compiled form: from the cache if its files are unchanged, or else from what is sound in them."""
 
+import gc
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from procmem.corrections.advisor import Tasks
@@ -32,6 +34,18 @@ class Compiled(NamedTuple):
     @classmethod
     def empty(cls) -> "Compiled":
         return cls(Index.empty(), Tasks(), {}, {}, {}, "")
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Compiling makes a million objects and no garbage. Searching them for some takes a fifth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Loader:
@@ -72,7 +86,8 @@ class Loader:
             if (entry := cache.get(key)) is None:
                 from procmem.guide.compiling import compile_memory
 
-                small, tables = compile_memory(project, self._name, data, *parts)
+                with _without_collecting():
+                    small, tables = compile_memory(project, self._name, data, *parts)
                 cache.put(key, small, tables)
                 entry = small | tables
             for problem in entry["problems"]:

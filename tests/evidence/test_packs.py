@@ -170,7 +170,12 @@ def attempts(count, action, **more):
     [
         ([coding("a"), coding("b")], shop_runs(2), ("guide", "--task", "Change src/a.py"), "may affect"),
         (attempts(6, "safe"), attempts(6, "wipe", success=False), ("show", "--graph", "main/corrections"), "wipe"),
-        (attempts(6, "low", success=None, score=5), attempts(6, "high", success=None, score=99), ("show",), "0 of 6"),
+        (
+            attempts(6, "low", success=None, score=5),
+            attempts(6, "high", success=None, score=99),
+            ("why", "look", "low"),
+            "0 of 6",
+        ),
         ([failing("a")], [failing("b")], ("show",), "zebra vault"),
         (attempts(6, "cancel"), shop_runs(6), ("plan", "Please cancel my order"), "cancel"),
         (attempts(3, "cancel"), [], ("why", "look", "cancel", "--json"), "run-"),
