@@ -7,8 +7,8 @@ from itertools import chain, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from procmem.evidence.records import Digest, StepDigest
-from procmem.evidence.situation import END, START
+from procmem.evidence.records import Digest, StepDigest, Words
+from procmem.evidence.situation import END, START, prefixed
 
 # It takes this many failures, and as many successes, to say anything.
 MIN_RUNS = 5
@@ -61,9 +61,9 @@ class Trail:
         self._note((f"again:{step.action}" if did in self._lasting else did,), 1.0)
         self._note(self._cues, 0.3)
 
-    def _known(self, kind: str, found: Sequence[str]) -> list[str]:
+    def _known(self, kind: str, found: Words) -> list[str]:
         """The model was fitted on the first few cues that the privacy filter kept, and a live step has all."""
-        features, weights = map(kind.__add__, found), self._model.weights
+        features, weights = prefixed(kind, found), self._model.weights
         return [*(filter(weights.__contains__, features) if weights else features)][:_MAX_CUES]
 
     @property
@@ -78,10 +78,14 @@ class Trail:
         return round((1 + math.tanh(2 * (self._model.usual + linear - 0.5))) / 2, 3)
 
 
-def _successors(runs: Iterable[Digest]) -> Successors:
-    counts: dict[str, dict[str, int]] = defaultdict(dict)
+def _transitions(runs: Iterable[Digest]) -> Counter[tuple[str, str]]:
     taken = (pairwise([START, *map(attrgetter("action"), run.steps), END]) for run in runs if run.success)
-    for (source, target), count in Counter(chain.from_iterable(taken)).items():
+    return Counter(chain.from_iterable(taken))
+
+
+def _successors(transitions: Counter[tuple[str, str]]) -> Successors:
+    counts: dict[str, dict[str, int]] = defaultdict(dict)
+    for (source, target), count in transitions.items():
         counts[source][target] = count
     return dict(counts)
 
@@ -95,7 +99,9 @@ def fit_risk(all_runs: Iterable[Digest]) -> RiskModel | None:
 
     # A run's surprise is measured by other tasks' successes, as a new run's will be.
     parts = {task: n % _PARTS for n, task in enumerate(sorted({run.task for run in runs}))}
-    others = [_successors(run for run in runs if parts[run.task] != n or len(parts) == 1) for n in range(_PARTS)]
+    everyone = _transitions(runs)
+    own = (_transitions(run for run in runs if parts[run.task] == n and len(parts) > 1) for n in range(_PARTS))
+    others = [_successors(everyone - taken) for taken in own]
     rows, usual = [], failures / len(runs)
     for run in runs:
         trail = Trail(RiskModel(others[parts[run.task]], {}, usual), run.cues, run.agent)
@@ -104,4 +110,4 @@ def fit_risk(all_runs: Iterable[Digest]) -> RiskModel | None:
         # The constant is large, so that the ridge leaves it alone.
         rows.append(trail.features() | {"": 10.0})
     weights = ridge(rows, [(not run.success) - usual for run in runs], _RIDGE)
-    return RiskModel(_successors(runs), weights | {"": 10 * weights.get("", 0.0)}, usual)
+    return RiskModel(_successors(everyone), weights | {"": 10 * weights.get("", 0.0)}, usual)

@@ -57,15 +57,15 @@ class Situation(NamedTuple):
 
     def features(self) -> list[str]:
         features = [*_of_place(self.last, self.before_last, self.just_heard, self.error is not None, self.unused)]
-        features += map("done:".__add__, self.done)
-        features += _prefixed("result:", self.result)
+        features += map(_as_done, self.done)
+        features += prefixed("result:", self.result)
         if self.manner:
-            features += (f"manner:{self.last}>{' '.join(self.manner)}", *_prefixed(f"{self.last}:", self.manner))
+            features += (f"manner:{self.last}>{' '.join(self.manner)}", *prefixed(f"{self.last}:", self.manner))
         # Runs in a shell are long. The task's words stand at every step alike, and a model would learn the run by them.
         if self.just_heard or not self.manner:
-            features += _prefixed("task:", self.task)
-            features += _prefixed("prior:", self.earlier_result)
-            features += _prefixed("heard:" if self.just_heard else "earlier:", self.heard)
+            features += prefixed("task:", self.task)
+            features += prefixed("prior:", self.earlier_result)
+            features += prefixed("heard:" if self.just_heard else "earlier:", self.heard)
         return features
 
 
@@ -80,12 +80,16 @@ def _of_place(last: str, before_last: str, just_heard: bool, has_failed: bool, u
         *[f"failed:{last}"] * has_failed,
         *(f"unused:{last}>{cue}" for cue in unfinished),
         f"unfinished:{last}>{just_heard}>{' '.join(unfinished)}",
-        *_prefixed("unused:", unused),
+        *prefixed("unused:", unused),
     )
 
 
-@lru_cache(maxsize=1024)
-def _prefixed(prefix: str, words: Words) -> Words:
+# The same string each time, so that it is hashed once.
+_as_done = lru_cache(maxsize=4096)("done:".__add__)
+
+
+@lru_cache(maxsize=4096)
+def prefixed(prefix: str, words: Words) -> Words:
     return tuple(prefix + word for word in words)
 
 

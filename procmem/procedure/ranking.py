@@ -1,7 +1,7 @@
 """Orders the next steps that the graph allows. Standard library only: this runs at every step."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import repeat
 from operator import mul
@@ -92,18 +92,6 @@ class Reading:
         """How much of an action's name the message, the task and the result hold; and whether it was done."""
         done = float(action in self.situation.done)
         return name_share(action, self.heard), name_share(action, self.task), name_share(action, self.result), done
-
-    @staticmethod
-    def matches_of(readings: "Sequence[Reading]", offers: Sequence[Collection[str]]) -> list[list[float]]:
-        """`matches` of each reading with each action on offer there, as columns."""
-        in_names = frozenset[str]().union(*map(name_stems, set().union(*offers)))
-        columns: list[list[float]] = [[], [], [], []]
-        for reading, actions in zip(readings, offers, strict=True):
-            for column, found in zip(columns, (reading.heard, reading.task, reading.result), strict=False):
-                found &= in_names
-                column += map(name_share, actions, repeat(found)) if found else repeat(0.0, len(actions))
-            columns[-1] += map(reading.situation.done.__contains__, actions)
-        return columns
 
     def come_up(self) -> frozenset[str]:
         return self.heard.union(self.task, self.result, () if self.situation.error is None else _FAILURE_WORDS)

@@ -2,13 +2,15 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from itertools import chain, repeat
+from operator import contains
 
 import numpy as np
 
 from procmem.evidence.tally import Tally
 from procmem.graph.model import END
-from procmem.procedure.ranking import MATCH_PRIOR, SMOOTHING, Reading, Weights
+from procmem.procedure.ranking import MATCH_PRIOR, SMOOTHING, Reading, Weights, name_share, name_stems
 
 # Chosen on the tuning tasks of benchmarks/next_action.py.
 EPOCHS = 12
@@ -85,7 +87,7 @@ class _Batch:
         self.prior = np.fromiter(chain.from_iterable(offer.values() for offer in offers), float)
         self.taken = action == np.array([actions[name] for name in taken])[self.example]
         self.weight = np.array(weights)[self.example]
-        self.matches = np.array(Reading.matches_of(readings, offers))
+        self.matches = _matches(readings, names, self.example)
 
         numbers = np.fromiter(
             map(features.get, chain.from_iterable(r.features for r in readings), repeat(-1)), np.int64
@@ -108,6 +110,22 @@ class _Batch:
         miss = (odds / np.bincount(self.example, odds)[self.example] - self.taken) * self.weight
         by_pair = np.bincount(self.pair_of_entry, miss.repeat(self.sizes), len(self.pairs))
         return np.concatenate([by_pair, (self.matches * miss).sum(axis=1)])
+
+
+def _matches(readings: Sequence[Reading], names: list[str], example: Integers) -> "np.typing.NDArray[np.float64]":
+    """`Reading.matches` of each row, as columns. Each different pair of stems and action is worked out once."""
+    actions = sorted(set(names))
+    action = np.fromiter(map({name: n for n, name in enumerate(actions)}.__getitem__, names), np.int64)
+    in_names, columns = frozenset[str]().union(*map(name_stems, actions)), []
+    for part in ("heard", "task", "result"):
+        numbers: dict[frozenset[str], int] = {}
+        found = np.array([numbers.setdefault(getattr(one, part) & in_names, len(numbers)) for one in readings])
+        pairs, places = _numbered(found[example] * len(actions) + action, len(numbers) * len(actions))
+        stems = list(numbers)
+        shares = [name_share(actions[pair % len(actions)], stems[pair // len(actions)]) for pair in pairs.tolist()]
+        columns.append(np.array(shares)[places])
+    done = map([reading.situation.done for reading in readings].__getitem__, example.tolist())
+    return np.array([*columns, np.fromiter(map(contains, done, names), float)])
 
 
 def _numbered(codes: Integers, limit: int) -> tuple[Integers, Integers]:
