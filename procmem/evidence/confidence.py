@@ -39,13 +39,9 @@ def _day(day: str) -> int | None:
         return None
 
 
-def freshness(time: str, now: str) -> float:
-    """`now` is the time of the newest evidence, so that a clone gives the same answer on any day."""
-    return _freshness(time[:10], now[:10])
-
-
 @lru_cache(maxsize=4096)
 def _freshness(day: str, newest: str) -> float:
+    """Age is counted from the newest evidence, so that a clone gives the same answer on any day."""
     then, today = _day(day), _day(newest)
     return 0.5 ** (max(today - then, 0) / HALF_LIFE_DAYS) if then and today else 1.0
 

@@ -1,8 +1,9 @@
 """Moves old evidence into packs. A pack is never packed again, so two branches can do so and still merge."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, groupby
+from types import MappingProxyType
 from typing import NamedTuple
 
 from procmem.evidence.packs import bare, evidence_file
@@ -23,9 +24,9 @@ _RUNS_A_PACK = 2000
 
 class Packing(NamedTuple):
     # Packs of new runs. And packs of older files, with the deletion of those.
-    new: Changes
-    moves: Changes
-    summary: str
+    new: Mapping[str, bytes | None] = MappingProxyType({})
+    moves: Mapping[str, bytes | None] = MappingProxyType({})
+    summary: str = ""
 
 
 def compact(project: Project, name: str, keep: int | None, *, dry_run: bool) -> Refinement:
@@ -44,7 +45,7 @@ def due(base: Snapshot, older: Sequence[Digest], whole: Sequence[Digest]) -> Pac
     paths = _older_files(base, RECENT, whole)
     is_much = RECENT.times(_WORTH_A_PACK).filled_by(base.batches[path].runs for path in paths)
     if not (older or is_much or len(paths) >= _MANY_FILES):
-        return Packing({}, {}, "")
+        return Packing()
     new = _packs(base.name, [Batch(base.evidence.generation + 1, tuple(older))] if older else [])
     return Packing(new, _packed(base, paths), _summary(base, paths, older))
 

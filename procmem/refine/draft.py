@@ -7,7 +7,6 @@ from functools import cached_property
 
 from procmem.errors import ProcmemError
 from procmem.evidence.privacy import Vocabulary
-from procmem.evidence.records import Batch
 from procmem.evidence.tally import Tally
 from procmem.executor import Executor
 from procmem.graph.edits import REMOVALS, Edit, aimed, apply, without_strays
@@ -16,7 +15,6 @@ from procmem.graph.variants import Variant
 from procmem.models.client import Model
 from procmem.models.spending import CapReached
 from procmem.procedure.proposer import propose_shape, propose_text
-from procmem.refine import compaction
 from procmem.refine.contradiction import CONTRADICTION, contradicts_a_person
 from procmem.refine.correcting import Correcting
 from procmem.refine.critic import Critic
@@ -24,6 +22,7 @@ from procmem.refine.critique import objections
 from procmem.refine.gate import Rejection, Verdict, judge, sound
 from procmem.refine.intake import Studier
 from procmem.refine.ledger import new_files
+from procmem.refine.news import News
 from procmem.refine.oversight import Reviewer, review
 from procmem.refine.part import Experiencing
 from procmem.refine.proposal import Proposal
@@ -38,8 +37,6 @@ from procmem.store.snapshot import Snapshot
 
 # How many raw runs the refiner's request may quote, and the critic compares text with.
 _RAW_RUNS = 300
-# Once evidence is being packed, conditions and guidance are weighed again after so many runs: 3% of their sample.
-_REWORD_EVERY = 20
 
 
 class Draft:
@@ -52,26 +49,16 @@ class Draft:
         critic: Model | None = None,
         executor: Executor | None = None,
         *,
-        may_pack: bool = True,
+        may_move: bool = True,
     ) -> None:
         if not base.graph.is_procedure:
             raise ProcmemError(f"{graph_file(base.name)} is not a procedure graph. Choose another with --graph.")
         self._log, self._settings, self._critic_model, self._executor = log, settings, critic, executor or Executor()
         self.start = self.graph = with_skeleton(base.graph)
         self.intake = Studier(log, base.evidence, self.graph, settings).take(only, executor)
-        is_told = self.intake.whole or self.intake.labels or self.intake.signals
-        packing = (
-            compaction.due(base, self.intake.older, self.intake.whole) if is_told else compaction.Packing({}, {}, "")
-        )
-        # What is learned must not depend on whether the files may be moved.
-        self._packing = packing.new | (packing.moves if may_pack else {})
-        self.notes = [packing.summary] if self._packing else []
-        self.before, self.base = base, base.changed(packing.new | packing.moves)
-        base = self.base
-        self._batch = Batch(
-            base.evidence.generation + 1, self.intake.whole, self.intake.labels, signals=self.intake.signals
-        )
-        self.evidence = base.evidence.plus(self._batch)
+        self.news = News(base, self.intake, may_move=may_move)
+        base = self.base = self.news.base
+        self.evidence, self.notes = self.news.evidence, self.news.notes
         # With its file gone the graph starts afresh; nobody rejected all that was in it.
         self.variants = deleted_by_a_person(self.graph, base.evidence) if base.graph_data is not None else []
         self.corrections = Correcting(base, self.evidence, settings)
@@ -114,29 +101,18 @@ class Draft:
             del self._rejections
             edits = self._shape()
         self._judge(edits)
-        news = [
-            *(run.id for run in self.intake.whole),
-            *dict(self.intake.labels),
-            *(s.run for s in self.intake.signals),
-        ]
-        recent = self.evidence.recent
-        self.corrections.align({recent[run].task for run in news if run in recent}, self._log.get, self._executor)
+        self.corrections.align(self.news.tasks, self._log.get, self._executor)
         self.corrections.learn(self.graph, self._objections)
         # Replay cannot judge wording, and generated text does not change the ranking. But a text that quotes
         # a tool's words is worth a critic's look.
-        proposed = propose_text(self.graph, self.tally, self.corrections.warnings(), only_pitfalls=self._is_slight())
+        is_slight = self.news.is_slight and not self.accepted
+        proposed = propose_text(self.graph, self.tally, self.corrections.warnings(), only_pitfalls=is_slight)
         texts = list(filter(self._is_allowed, proposed))
         refused = self._refused_by_model([edit for edit in texts if any('"' in text for text in edit.texts.values())])
         for edit in texts:
             if edit.signature not in refused:
                 self.graph = apply(edit, self.graph)
                 self.accepted.append(edit)
-
-    def _is_slight(self) -> bool:
-        """Whether the news is a few runs among thousands, and has changed nothing so far."""
-        before, after = self.before.evidence.size, self.evidence.size
-        is_few = len(self.evidence.recent) < before < after and before // _REWORD_EVERY == after // _REWORD_EVERY
-        return is_few and not (self.accepted or self.intake.labels or self.intake.signals)
 
     def _is_allowed(self, edit: Edit) -> bool:
         return not self._rejections.standing_against(edit)
@@ -193,7 +169,7 @@ class Draft:
 
     def evidence_files(self) -> dict[str, bytes]:
         """The new evidence alone, as if no edit were made."""
-        return new_files(self.base, self.start, self._batch, ())
+        return new_files(self.base, self.start, self.news.batch, ())
 
     def request(self, budget: int) -> str:
         """The refiner's request. It shows no run of the held-out tasks, which are to judge the answer."""
@@ -267,14 +243,13 @@ class Draft:
 
     @property
     def is_empty(self) -> bool:
-        told = self.intake.whole or self.intake.labels or self.intake.signals
-        return not (
-            told or self.variants or self.graph != self.start or self.corrections.files() or self.experience.files()
+        return self.news.is_empty and not (
+            self.variants or self.graph != self.start or self.corrections.files() or self.experience.files()
         )
 
     def files(self) -> dict[str, bytes | None]:
-        own = new_files(self.base, self.graph, self._batch, [*self.variants, *self._removals()])
-        return self._packing | own | self.corrections.files() | self.experience.files()
+        own = new_files(self.base, self.graph, self.news.batch, [*self.variants, *self._removals()])
+        return self.news.files | own | self.corrections.files() | self.experience.files()
 
     def _removals(self) -> Iterator[Variant]:
         """What a person or a model removed, kept as rejected so that the statistics do not put it straight back."""

@@ -97,7 +97,7 @@ def commit_message(draft: Draft, made: Sequence[calls.Call]) -> str:
 
 
 def _promotions(draft: Draft) -> list[Promotion]:
-    old, new = draft.before.tally, draft.tally
+    old, new = draft.news.before.tally, draft.tally
     kept = draft.start.edges.keys() & draft.graph.edges.keys()
     is_all = draft.intake.signals or draft.intake.labels
     edges = [edge for edge in kept if is_all or old.count(*edge[:2]) != new.count(*edge[:2])]

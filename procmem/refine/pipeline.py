@@ -51,9 +51,9 @@ def refine(
         critic_model = Model(critic, "critic", project, name, settings, label) if critic else None
         rollout = Rollout(evaluation, project, name, settings, label, executor or Executor()) if evaluation else None
         # Deleting committed files in the work tree alone would leave the user a diff to wonder at.
-        may_pack = commit or project.git_dir is None
+        may_move = commit or project.git_dir is None
         log, heeded = RunLog(project, name), None if dry_run else critic_model
-        draft = Draft(destination.base, log, settings, only, heeded, executor, may_pack=may_pack)
+        draft = Draft(destination.base, log, settings, only, heeded, executor, may_move=may_move)
         draft.learn()
         # A model that is merely the default is not paid to look at the same runs again.
         if model is None and draft.intake.runs:

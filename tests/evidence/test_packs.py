@@ -223,6 +223,27 @@ def test_runs_that_are_learned_late_do_not_push_newer_ones_into_a_pack(repo, sma
     assert newest.exists() and files(repo) == (2, 1)
 
 
+def test_an_alias_reaches_packed_runs(grown):
+    grown.procmem("compact", "--keep", 0)
+    assert record(grown, "get_order", "cancel_order") == "went well in 24 of 24 runs"
+    grown.propose({"op": "merge_nodes", "id": "cancel_order", "into": "ship_order"}, origin="human")
+    assert " of 48 runs" in record(grown, "get_order", "ship_order")
+
+
+def test_among_packed_runs_guidance_waits_for_the_twentieth_run_or_a_bare_refine(repo):
+    def paying(name, **args):
+        return run(name, step("look", '{"id": "A1234"}'), step("pay", args=args))
+
+    repo.learn([paying(f"old{n}") for n in range(21)])
+    repo.procmem("compact", "--keep", 0)
+    repo.learn([paying(f"new{n}", id="A1234") for n in range(4)])
+    assert "guidance" not in repo.edges()["look>pay"]
+    bare_refine = repo.clone()
+    bare_refine.procmem("refine")
+    repo.learn([paying(f"more{n}", id="A1234") for n in range(15)])
+    assert "Take id" in repo.edges()["look>pay"]["guidance"] == bare_refine.edges()["look>pay"]["guidance"]
+
+
 def test_a_few_very_long_runs_fill_the_window():
     assert window.RECENT.filled_by([[Digest("r", "t", (StepDigest("a"),) * 1000)]] * 100) == 25
 
