@@ -129,6 +129,23 @@ def test_validate_names_a_link_to_a_device_or_to_itself(shop, name, target):
     assert shop.guide()["next"] is not None
 
 
+@pytest.mark.parametrize("name", ["graphs/main", *FOLDERS])
+def test_validate_names_a_link_to_a_folder(shop, outside, name):
+    link(shop, name, outside)
+    assert f"{name}:1" in shop.procmem("validate", "--strict", code=1).stderr
+
+
+@pytest.mark.parametrize("way", ["LITERAL", "GLOB", "NOGLOB", "ICASE"])
+def test_how_an_editor_has_git_match_paths_gives_no_consent(shop, monkeypatch, way):
+    shop.write("procmem.toml", "recall.commit = true\n")
+    shop.commit()
+    clone = shop.clone()
+    monkeypatch.setenv(f"GIT_{way}_PATHSPECS", "1")
+    assert "procmem.allow recall.commit" in clone.procmem("remember", "--note", "My zebra is ill").stderr
+    clone.learn([run("r", "find_user")])
+    assert b"zebra" not in clone.all_objects()
+
+
 def test_an_export_follows_a_link_within_the_project_but_not_into_gits_folder(shop):
     link(shop, "AGENTS.md", "CLAUDE.md")
     link(shop, "OTHER.md", ".git/config")

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from procmem.errors import ProcmemError
+from procmem.errors import ProcmemError, explained
 
 _MAIN = "Main commands"
 GROUPS = {
@@ -76,7 +76,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except (ProcmemError, OSError) as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(explained(error)) from None
         finally:
             logger.removeHandler(handler)
 

@@ -5,6 +5,7 @@ from procmem.corrections.index import compile_corrections
 from procmem.corrections.lessons import lessons_from
 from procmem.corrections.risk import fit_risk
 from procmem.errors import ProcmemError
+from procmem.evidence.files import batch_name
 from procmem.evidence.packs import is_pack, read_evidence
 from procmem.evidence.tally import Tally
 from procmem.experience.compiler import compile_experience
@@ -12,7 +13,7 @@ from procmem.experience.proposer import active_runs
 from procmem.graph.model import Graph
 from procmem.graph.reader import read_graph
 from procmem.guide.ready import ready_advice
-from procmem.jsontext import Json
+from procmem.jsontext import Json, content_hash
 from procmem.procedure.compiler import compile_index
 from procmem.store.project import Project, graph_file, with_parts
 from procmem.store.snapshot import Snapshot
@@ -28,13 +29,16 @@ def compile_memory(project: Project, name: str, *graphs: bytes | None) -> tuple[
             problems.append(f"{finding.describe(graph_file(part))} Advice uses the rest.")
     paths = [path for path in project.memory_files(name) if path.endswith(".jsonl")]
     memory = Snapshot.of_paths(project, name, paths, project.read_memory)
+    altered = {path for path, data in memory.files.items() if not path.endswith(batch_name(data))}
     try:
         small, tables = _compiled(memory, *sound)
     except ProcmemError:
         damage = {path: problem for path in paths if (problem := _damage(memory, path))}
         problems += damage.values()
+        altered |= damage.keys()
         small, tables = _compiled(memory.changed(dict.fromkeys(damage)), *sound)
-    return small | {"problems": problems}, tables
+    hashes = {path: content_hash(memory.get(path)) for path in sorted(altered)}
+    return small | {"problems": problems, "altered": hashes}, tables
 
 
 def _damage(memory: Snapshot, path: str) -> str:

@@ -77,13 +77,13 @@ class Loader:
             self._warn(f"There is no {file} yet, so there is no advice. `procmem refine` learns it from recorded runs.")
             return Compiled.empty()
         # Evidence files are named after their content. The size tells one that was damaged since.
-        folders = filter(os.path.isdir, (project.root / evidence_folder(name) for name in names))
+        folders = filter(os.path.isdir, (project.memory_path(evidence_folder(name)) for name in names))
         evidence = sorted((entry.name, entry.stat().st_size) for folder in folders for entry in os.scandir(folder))
         version = content_hash(data, VERSION_LENGTH)
         key = content_hash([INDEX_VERSION, version, [content_hash(part or b"") for part in parts], evidence])
         if key != self._latest[0]:
             cache = Cache(project, "index", _CACHED_INDEXES)
-            if (entry := cache.get(key)) is None:
+            if (entry := cache.get(key)) is None or self._was_mended(entry["altered"]):
                 from procmem.guide.compiling import compile_memory
 
                 with _without_collecting():
@@ -95,10 +95,14 @@ class Loader:
             weights = Weights(entry["by_action"], entry["matches"])
             index = Index(entry["onward"], weights=weights, **entry["index"])
             self._latest = (
-                key,
+                "" if entry["altered"] else key,
                 Compiled(index, Tasks(entry["corrections"]), entry["models"], entry["facts"], entry["ready"], version),
             )
         return self._latest[1]
+
+    def _was_mended(self, altered: Mapping[str, str]) -> bool:
+        """Restoring a file may change neither its name nor its size."""
+        return any(content_hash(data) != altered[path] for path, data in self._project.read_memory([*altered]).items())
 
     def history_facts(self) -> Mapping[str, Any]:
         """What `history learn` last found in git."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from procmem.procedure.ranking import Option, Weights
 
 # Part of the cache key. Raise it with any change to what an index holds or to how it is computed.
-INDEX_VERSION = 9
+INDEX_VERSION = 10
 # How alike a misspelled action and a node must be, as difflib measures it.
 _ALIKE = 0.86
 

@@ -1,7 +1,9 @@
 """Opens the recall index, a cache, and brings it up to date with the fragments and the finished runs."""
 
+import re
 import sqlite3
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 
 from procmem.jsontext import Json
 from procmem.recall.indexing import TABLES, VERSION, Indexer
@@ -12,6 +14,7 @@ from procmem.store.project import Project
 from procmem.store.runlog import RunLog
 
 _RUNS = "run log"
+_TABLE_NAMES = re.findall(r"TABLE (\w+)", TABLES)
 
 
 def opened(
@@ -22,11 +25,28 @@ def opened(
     )
 
 
+@contextmanager
+def opened_or_made(project: Project, name: str) -> Iterator[sqlite3.Connection]:
+    """Where no index can be written, one is made in memory. That is too slow for every step, but not for a question."""
+    with ExitStack() as stack:
+        try:
+            database = stack.enter_context(opened(project, name))
+        except OSError:
+            database = stack.enter_context(closing(sqlite3.connect(":memory:")))
+            _catch_up(database, project, name, with_runs=True)
+        yield database
+
+
 def _catch_up(database: sqlite3.Connection, project: Project, name: str, with_runs: bool) -> bool:
-    """False if the index holds something that is gone."""
+    """False if the index holds something that is gone, or has lost a table."""
     files = FragmentFiles(project, name)
-    database.executescript(TABLES)
     database.execute("BEGIN IMMEDIATE")
+    if not (tables := {table for (table,) in database.execute("SELECT name FROM sqlite_master")}):
+        # Not `executescript`, which would end the transaction.
+        for statement in TABLES.split(";"):
+            database.execute(statement)
+    elif not tables.issuperset(_TABLE_NAMES):
+        return False
     known = {row[0]: row[1:] for row in database.execute("SELECT * FROM sources WHERE name NOT LIKE 'run-%'")}
     paths = {path.name: path for path in (*files.committed(), files.log, files.uses) if path.exists()}
     if known.keys() - paths.keys() - {_RUNS}:

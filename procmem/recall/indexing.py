@@ -15,28 +15,28 @@ from procmem.runs.times import seconds
 # Part of the index's name. Raise it with any change to the tables or to how they are filled.
 VERSION = 1
 TABLES = """
-CREATE TABLE IF NOT EXISTS sources (name TEXT PRIMARY KEY, size INTEGER, mark TEXT);
-CREATE TABLE IF NOT EXISTS fragments (
+CREATE TABLE sources (name TEXT PRIMARY KEY, size INTEGER, mark TEXT);
+CREATE TABLE fragments (
     n INTEGER PRIMARY KEY, key TEXT UNIQUE, id TEXT, stated TEXT, speaker TEXT, text TEXT, time REAL,
     about_from REAL, about_to REAL, parent INTEGER, is_run INTEGER, uses INTEGER DEFAULT 0, used REAL DEFAULT 0);
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, content='', tokenize=porter);
-CREATE TABLE IF NOT EXISTS tree (
+CREATE VIRTUAL TABLE words USING fts5(text, content='', tokenize=porter);
+CREATE TABLE tree (
     n INTEGER PRIMARY KEY, level INTEGER, span TEXT, parent INTEGER, terms TEXT DEFAULT '{}', summary TEXT);
-CREATE TABLE IF NOT EXISTS entities (e INTEGER PRIMARY KEY, name TEXT, type TEXT, count INTEGER, UNIQUE (name, type));
-CREATE TABLE IF NOT EXISTS mentions (e INTEGER, n INTEGER, PRIMARY KEY (e, n)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS relations (
+CREATE TABLE entities (e INTEGER PRIMARY KEY, name TEXT, type TEXT, count INTEGER, UNIQUE (name, type));
+CREATE TABLE mentions (e INTEGER, n INTEGER, PRIMARY KEY (e, n)) WITHOUT ROWID;
+CREATE TABLE relations (
     a INTEGER, b INTEGER, label TEXT, n INTEGER, PRIMARY KEY (a, b, label)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS speakers (name TEXT PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS attached (action TEXT, n INTEGER, PRIMARY KEY (action, n)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS forgotten (key TEXT PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS vectors (model TEXT, n INTEGER, vector BLOB, PRIMARY KEY (model, n));
-CREATE TABLE IF NOT EXISTS extracted (n INTEGER PRIMARY KEY);
-CREATE INDEX IF NOT EXISTS by_time ON fragments (time);
-CREATE INDEX IF NOT EXISTS by_id ON fragments (id);
-CREATE INDEX IF NOT EXISTS by_parent ON fragments (parent);
-CREATE INDEX IF NOT EXISTS by_span ON tree (span);
-CREATE INDEX IF NOT EXISTS by_tree_parent ON tree (parent);
-CREATE INDEX IF NOT EXISTS by_fragment ON mentions (n);
+CREATE TABLE speakers (name TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE attached (action TEXT, n INTEGER, PRIMARY KEY (action, n)) WITHOUT ROWID;
+CREATE TABLE forgotten (key TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE vectors (model TEXT, n INTEGER, vector BLOB, PRIMARY KEY (model, n));
+CREATE TABLE extracted (n INTEGER PRIMARY KEY);
+CREATE INDEX by_time ON fragments (time);
+CREATE INDEX by_id ON fragments (id);
+CREATE INDEX by_parent ON fragments (parent);
+CREATE INDEX by_span ON tree (span);
+CREATE INDEX by_tree_parent ON tree (parent);
+CREATE INDEX by_fragment ON mentions (n);
 """
 OVERLAPS, WITH = "OVERLAPS", "MENTIONED_WITH"
 _RELATED = 4

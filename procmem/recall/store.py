@@ -7,6 +7,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from procmem.graph.model import with_skeleton
 from procmem.jsontext import content_hash
 from procmem.models.client import Model
 from procmem.recall import modelling
-from procmem.recall.index import opened
+from procmem.recall.index import opened, opened_or_made
 from procmem.recall.periods import DAY, named_period
 from procmem.recall.search import Recalled, Search
 from procmem.runs.fragments import MAX_TEXT, Fragment
@@ -114,7 +115,7 @@ class Recall:
 
     def recall(self, query: str, count: int, as_of: object = None) -> list[Recalled]:
         until = _end_of(str(as_of)) if as_of else math.inf
-        with opened(self._project, self._name) as database:
+        with opened_or_made(self._project, self._name) as database:
             search = Search(database, until)
             try:
                 found = self._with_models(search).find(query, count)
@@ -122,7 +123,8 @@ class Recall:
                 logging.getLogger("procmem").warning("Recall goes by words alone. %s", error)
                 found = search.find(query, count)
         if used := [{"used": row.key, "time": now()} for row, _ in found[:_REINFORCED] if row and not as_of]:
-            self._files.note_use(used)
+            with suppress(OSError):
+                self._files.note_use(used)
         return [result for _, result in found]
 
     def _with_models(self, search: Search) -> Search:

@@ -68,7 +68,7 @@ def _candidates(git: Git, name: str, revision: str | None) -> Iterator[history.C
     """The named commit, or else the refinements, newest first."""
     if revision is not None:
         found = history.commits(git, revision, [], 1)
-        if not found or git.ask("merge-base", "--is-ancestor", found[0].id, "HEAD") is None:
+        if not found or not git.is_ancestor(found[0].id, "HEAD"):
             raise ProcmemError(f"{revision!r} is not a commit of this branch. `git log -- {FOLDER}` lists them.")
         yield found[0]
         return

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from procmem.errors import ProcmemError
+from procmem.errors import ProcmemError, explained
 from procmem.evidence.packs import read_evidence
 from procmem.graph.merge import merge_deliberate
 from procmem.graph.model import Graph
@@ -122,15 +122,14 @@ class Destination:
             with suppress(OSError, ProcmemError):
                 Journal(self._project).recover()
             if isinstance(error, OSError):
-                raise ProcmemError(f"Memory could not be written: {error}. {_PENDING}.") from None
+                raise ProcmemError(f"Memory could not be written. {explained(error)} {_PENDING}.") from None
             raise
         try:
             journal.carry_out()
         except (OSError, ProcmemError) as error:
             made = f"The commit {commit[:7]} was made" if commit else "The change was saved"
-            raise ProcmemError(
-                f"{made}, but the work tree or the index is behind it: {error}\n`procmem refine` finishes that."
-            ) from None
+            behind = f"{made}, but the work tree or the index is behind it"
+            raise ProcmemError(f"{behind}: {explained(error)}\n`procmem refine` finishes that.") from None
         return commit
 
     def _prepare(self, journal: Journal, graph: Graph, files: Files, message: str) -> str | None:

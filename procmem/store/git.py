@@ -15,9 +15,11 @@ from procmem.errors import ProcmemError
 from procmem.store import locks
 
 # Inside a git hook these point at the hook's own repo and index, whichever folder git is run in.
+# The last four, which editors set, change what our paths match.
 _INHERITED = (
     "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX",
     "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS",
 )  # fmt: skip
 _UNDER_WAY = {
     "rebase-merge": "rebase",
@@ -138,6 +140,9 @@ class Git:
             if ref != "--":
                 return ref, commit
         return self.head_ref(), self.commit_of("HEAD")
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", commit, of) is not None
 
     def is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"

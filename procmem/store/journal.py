@@ -24,6 +24,11 @@ from procmem.store.git import Git
 from procmem.store.project import FOLDER, Project, graph_file, with_parts
 from procmem.store.setup import ATTRIBUTES_FILE, with_attributes
 
+_UNDONE = (
+    "procmem was stopped just after it made the commit %s, and a later commit has undone some or all of that. "
+    "Its runs are learned again. To get anything else back, repeat the command or run `git cherry-pick %s`."
+)
+
 
 def journal_path(project: Project) -> Path:
     return project.git_dir / "procmem-journal.json" if project.git_dir else project.local / "journal.json"
@@ -172,12 +177,15 @@ class Journal:
 
     def _keep_what_landed(self) -> bool:
         """Narrow the plan to what HEAD holds of the commit: the user may have committed, rebased or branched since."""
-        if self._plan["commit"] is None:
+        if (commit := self._plan["commit"]) is None:
             return True
         head, committed = self._git.commit_of("HEAD"), self._plan["committed"]
         held = self._git.blob_ids(head, [FOLDER]) if head else {}
         landed = {file for file, blob in committed.items() if held.get(file) == blob}
         if landed != committed.keys():
+            # The index lagged behind our commit, so the user's next one took back what it had not staged.
+            if head and self._git.is_ancestor(commit, head):
+                logging.getLogger("procmem").warning(_UNDONE, commit[:7], commit[:7])
             for side in ("committed", "work", "index"):
                 self._plan[side] = {file: entry for file, entry in self._plan[side].items() if file in landed}
         return bool(landed)

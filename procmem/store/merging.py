@@ -78,7 +78,11 @@ def disputes(project: Project, named: tuple[Path, ...]) -> Iterator[Dispute]:
     # A killed driver leaves its scratch file where git ran it.
     sweep(project.root)
     finish(project)
-    unmerged = git.unmerged() if project.git_dir else {}
+    unmerged = {}
+    if project.git_dir:
+        # A git that was killed in a merge leaves its lock, and no sign of any conflict.
+        gitlocks.wait_for_index(project.git_dir)
+        unmerged = git.unmerged()
     for path in map(project.checked_path, filter(is_graph_file, memory_files(project, named))):
         name = path.relative_to(project.root).as_posix() if path.is_relative_to(project.root) else str(path)
         data = path.read_bytes()

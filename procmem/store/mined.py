@@ -66,7 +66,7 @@ def opened(project: Project) -> Iterator[tuple[sqlite3.Connection, int]]:
                 old_key, old_tip = database.execute("SELECT key, tip FROM state").fetchone()
         except (sqlite3.DatabaseError, TypeError):
             old_key = old_tip = None
-        if old_key != key or (old_tip != tip and git.ask("merge-base", "--is-ancestor", old_tip, tip) is None):
+        if old_key != key or (old_tip != tip and not git.is_ancestor(old_tip, tip)):
             path.unlink(missing_ok=True)
             old_tip = None
         with closing(sqlite3.connect(path)) as database:

@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from procmem.errors import ProcmemError
 from procmem.store.project import Project
 
 _TRIES = 4
+_CANNOT_WRITE = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_FULL", "SQLITE_IOERR")
 
 
 @contextmanager
@@ -19,18 +20,21 @@ def opened(
     project.keep_out_of_git()
     path.parent.mkdir(parents=True, exist_ok=True)
     for _ in range(_TRIES):
-        with closing(sqlite3.connect(path, timeout=wait)) as database:
+        with ExitStack() as stack:
             try:
+                database = stack.enter_context(closing(sqlite3.connect(path, timeout=wait)))
                 database.execute("PRAGMA synchronous = OFF")
-                is_current = catch_up(database)
+                if is_current := catch_up(database):
+                    database.commit()
             except sqlite3.OperationalError as error:
+                if error.sqlite_errorname.startswith(_CANNOT_WRITE):
+                    raise OSError(f"The recall index {path} cannot be written: {error}") from None
                 raise ProcmemError(
                     f"The recall index {path} cannot be used now ({error}). Try again, or delete it."
                 ) from None
             except sqlite3.DatabaseError:
                 is_current = False
             if is_current:
-                database.commit()
                 try:
                     yield database
                     database.commit()

@@ -5,6 +5,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -52,9 +53,8 @@ class RunLog:
     def marks(self) -> tuple[str, int]:
         """The first changes when a run is added or removed, and the second when one is labelled."""
         labels = self._folder / "labels.jsonl"
-        return str(
-            self._folder.stat().st_mtime_ns
-        ) if self._folder.exists() else "", labels.stat().st_size if labels.exists() else 0
+        changed = str(self._folder.stat().st_mtime_ns) if self._folder.exists() else ""
+        return changed, labels.stat().st_size if labels.exists() else 0
 
     def add(self, run: Entry) -> bool:
         """Keep a whole run, and say whether it was new. A known one may bring a new outcome."""
@@ -92,7 +92,11 @@ class RunLog:
         # Not at the top: a hook has no need of it.
         from procmem.evidence.files import signal_from_json
 
-        return [*map(signal_from_json, events(self._folder / "signals.jsonl"))]
+        signals = []
+        for event in events(self._folder / "signals.jsonl"):
+            with suppress(KeyError, TypeError):
+                signals.append(signal_from_json(event))
+        return signals
 
     def remove(self, run_id: str) -> None:
         """It leaves a tombstone, so that importing it again does not bring it back."""
@@ -104,7 +108,8 @@ class RunLog:
     def _labels(self) -> dict[str, dict[str, bool | None]]:
         labels: dict[str, dict[str, bool | None]] = {"import": {}, "person": {}}
         for event in events(self._folder / "labels.jsonl"):
-            labels[event["by"]][event["run"]] = event["success"]
+            with suppress(KeyError, TypeError):
+                labels[event["by"]][event["run"]] = event["success"]
         return labels
 
     def labels(self) -> dict[str, bool | None]:

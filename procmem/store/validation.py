@@ -31,11 +31,16 @@ def is_graph_file(path: Path) -> bool:
 def memory_files(project: Project, named: tuple[Path, ...]) -> list[Path]:
     """The named files, with those under named folders; or else all of the repo's."""
     roots = named or [path for path in (project.root / FOLDER, project.root / "procmem.toml") if os.path.lexists(path)]
-    return [
-        file
-        for root in roots
-        for file in (sorted([*root.rglob("*.json"), *root.rglob("*.jsonl")]) if _is_folder(project, root) else [root])
-    ]
+    return [file for root in roots for file in (_under(root) if _is_folder(project, root) else [root])]
+
+
+def _under(folder: Path) -> list[Path]:
+    """With the links to folders, which the search does not enter."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix in (".json", ".jsonl") or (path.is_symlink() and path.is_dir())
+    )
 
 
 def _is_folder(project: Project, path: Path) -> bool:

@@ -2,7 +2,9 @@ import logging
 import os
 import random
 import shutil
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -153,6 +155,42 @@ def test_an_index_with_damage_deep_inside_fails_one_command_and_is_built_again(s
     index.write_bytes(data[:8192] + random.Random(0).randbytes(len(data) - 8192))
     assert "was dropped" in small.procmem(*command, code=1).stderr
     assert small.procmem(*command).stdout == before
+
+
+def test_a_recall_index_that_has_lost_a_table_is_built_again(small):
+    memory = procmem.open(small.path)
+    memory.remember("The bucket is called quokka")
+    (index,) = (small.path / ".git/procmem/cache/recall").glob("*.sqlite")
+    with closing(sqlite3.connect(index)) as database:
+        database.execute("DROP TABLE words")
+    assert [found.text for found in memory.recall("bucket")] == ["The bucket is called quokka"]
+
+
+@pytest.mark.parametrize("damage", [(b'{"', b"<<"), (b"find_user", b"find_usex")], ids=["unreadable", "altered"])
+def test_advice_is_whole_again_once_evidence_is_restored_at_the_same_size(small, damage):
+    expected = small.clone().guide("find_user")
+    (file,) = (small.path / "graphs/main/evidence").iterdir()
+    file.write_bytes(file.read_bytes().replace(*damage))
+    memory = procmem.open(small.path)
+    damaged = memory.run("Do the job").advise()
+    assert small.guide("find_user") != expected
+    small.git("restore", "graphs")
+    assert small.guide("find_user") == expected and memory.run("Do the job").advise() != damaged
+
+
+@pytest.mark.parametrize("log", ["labels", "signals"])
+def test_a_local_record_that_lacks_a_field_holds_up_no_run(small, log):
+    small.load(NEW)
+    small.write(f".git/procmem/runs/main/{log}.jsonl", '{"run": "r"}\n{"by": [], "run": "r", "success": true}')
+    small.procmem("refine")
+    assert small.pending() == 0
+
+
+def test_on_a_full_disk_recall_needs_no_index_and_a_command_says_what_to_do(small):
+    procmem.open(small.path).remember("The bucket is called quokka")
+    shutil.rmtree(small.path / ".git/procmem/cache")
+    said = forked(lambda: fill_disk() or [small.procmem("recall", "bucket").stdout, small.load(NEW, code=1).stderr])()
+    assert "quokka" in said[0] and "Free some disk space" in said[1]
 
 
 def test_doctor_names_a_lock_of_gits_that_has_been_there_for_long(small):

@@ -203,6 +203,19 @@ def test_runs_that_the_user_unwittingly_commits_away_after_a_kill_are_learned_ag
     assert small.git("status", "--short") == "" and "find_user>refund" in small.edges("HEAD")
 
 
+def test_a_note_that_the_user_unwittingly_commits_away_after_a_kill_comes_back_as_the_warning_says(small):
+    killer = hook(small, "reference-transaction", '[ "$1" = committed ] && kill -9 "$PROCMEM_PID"; exit 0')
+    proposal = {"origin": "human", "edits": [{"op": "rewrite_edge", "source": "get_order", "target": "END"}]}
+    proposal["edits"][0]["guidance"] = "Mine."
+    assert refine_with_known_pid(small, "--proposal", str(small.write("../edit.json", json.dumps(proposal)))) is None
+    killer.unlink()
+    small.write("code.py", "new\n")
+    small.commit()
+    assert "guidance" not in small.edges("HEAD")["get_order>END"]
+    small.git(*re.search(r"`git (cherry-pick \w+)`", small.procmem("refine").stderr)[1].split())
+    assert small.edges("HEAD")["get_order>END"]["guidance"] == "Mine."
+
+
 @pytest.mark.parametrize(
     ("pattern", "content"),
     [("procmem-journal.json", b"\xff\x00"), ("procmem-journal.json", b'{"ref": null}'), ("procmem-journal/*", b"")],
@@ -230,3 +243,10 @@ main()
     repo.procmem("resolve", "--theirs")
     assert repo.git("status", "--short") == "M  graphs/main.json"
     assert repo.edges(":0")["START>find_user"]["guidance"] == "From other."
+
+
+def test_resolve_names_the_lock_of_a_git_that_was_killed_in_a_merge(repo, monkeypatch):
+    monkeypatch.setattr("procmem.store.gitlocks._INDEX_SECONDS", 0.05)
+    diverged(repo)
+    repo.git("-c", "merge.procmem.driver=kill -9 $PPID", "merge", "other", check=False)
+    assert "index.lock" in repo.procmem("resolve", code=1).stderr
