@@ -43,28 +43,30 @@ def timed(call, *args, **options):
     return 1e6 * (time.perf_counter() - started), result
 
 
-def measure(repo, label, before=0):
-    """On a random walk, which in a large graph seldom comes to a step twice."""
-    graph = nx.node_link_graph(json.loads((repo / "graphs/main.json").read_bytes()), edges="edges")
-    dice, memory, rows, node = random.Random(1), procmem.open(repo), [], "START"
-    memory.run().advise()
-    time.sleep(0.1)
-    start = statistics.median(timed(memory.run, "Help with my late refund")[0] for _ in range(20))
-    run = memory.run("Please help me with my late refund")
+def walk(run, graph, before, seed):
+    """Medians over the steps of a random walk that get advice. `seed` sets only what the steps give back."""
+    dice, results, rows, node = random.Random(1), random.Random(seed), [], "START"
     for number in range(before + TRIES):
         node = dice.choice([other for other in graph[node] if other != "END"] or [*graph["START"]])
-        result = json.dumps({"id": f"A{number:06}", "status": dice.choice(fleet.STATES)})
+        result = json.dumps({"id": f"A{results.randrange(10**6):06}", "status": results.choice(fleet.STATES)})
         recording, _ = timed(run.record, node, {"id": f"B{number:06}"}, result)
         advising, advice = timed(run.advise)
-        again, _ = timed(run.advise)
-        if number >= before:
-            rows.append((advising, again, timed(nx.ego_graph, graph, node, radius=2)[0], recording, bool(advice.text)))
-    ours, again, theirs, recording = (statistics.median(row[n] for row in rows) for n in range(4))
-    print(
-        f"{label:34} advise {ours:3.0f} µs, ego_graph {theirs:4.0f} µs: {ours / theirs:.2f} times; "
-        f"asked again {again / theirs:.2f}. "
-        f"Text in {sum(row[-1] for row in rows)} of {TRIES}. Record {recording:.0f} µs, start {start:.0f} µs"
-    )
+        if number >= before and advice.text:
+            rows.append((advising, timed(nx.ego_graph, graph, node, radius=2)[0], recording))
+    return [*map(statistics.median, zip(*rows, strict=True))]
+
+
+def measure(repo, label, before=0):
+    """The first run finds the process new to each node. The second, with another task and other results, does not."""
+    graph = nx.node_link_graph(json.loads((repo / "graphs/main.json").read_bytes()), edges="edges")
+    memory = procmem.open(repo)
+    memory.run().advise()
+    time.sleep(0.1)
+    figures = []
+    for seed, task in enumerate(("Please help me with my late refund", "I was charged twice for the wrong size")):
+        ours, theirs, recording = walk(memory.run(task), graph, before, seed)
+        figures.append(f"{ours:3.0f} of {theirs:3.0f} µs, {ours / theirs:.2f} times")
+    print(f"{label:34} first run {figures[0]}; second {figures[1]}. Recording a step: {recording:.0f} µs")
 
 
 def add_evidence(repo, graph, count):
