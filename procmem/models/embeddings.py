@@ -96,6 +96,9 @@ class Embedder:
             found = self._kept(keys)
         return np.array([found[text] for text in texts], dtype=np.float32)
 
+    def forget(self) -> None:
+        self._cache.clear()
+
     def _kept(self, keys: dict[str, str]) -> dict[str, list[float]]:
         """Fresh vectors, each put in the cache under its text's key."""
         found = dict(zip(keys, self.fresh([*keys]).astype(float).round(4).tolist() if keys else (), strict=True))

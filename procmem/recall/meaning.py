@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from procmem.errors import ProcmemError
 from procmem.models.embeddings import Embedder
 
 _NEAREST, _BATCH = 60, 512
@@ -21,8 +22,13 @@ def by_meaning(database: sqlite3.Connection, embedder: Embedder) -> Callable[[st
     stored = database.execute("SELECT n, vector FROM vectors WHERE model = ?", [embedder.name]).fetchall()
 
     def nearest(text: str) -> dict[int, float]:
-        matrix = np.frombuffer(b"".join(vector for _, vector in stored), np.float32).reshape(len(stored), -1)
-        cosines = matrix @ embedder.vectors([text])[0]
+        asked = embedder.vectors([text])[0]
+        if any(len(vector) != asked.nbytes for _, vector in stored):
+            database.execute("DELETE FROM vectors WHERE model = ?", [embedder.name])
+            embedder.forget()
+            raise ProcmemError(f"{embedder.name} has changed the length of its vectors. Ask again to embed anew.")
+        matrix = np.frombuffer(b"".join(vector for _, vector in stored), np.float32).reshape(len(stored), len(asked))
+        cosines = matrix @ asked
         order = np.argsort(-cosines, kind="stable")[:_NEAREST]
         # Every text is somewhat like every other, so only what stands out counts.
         floor = cosines[order[-1]] if len(stored) > _NEAREST else 0.15

@@ -27,7 +27,7 @@ def opened(
                 if is_current := catch_up(database):
                     database.commit()
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorname.startswith(_CANNOT_WRITE):
+                if getattr(error, "sqlite_errorname", "").startswith(_CANNOT_WRITE):
                     raise OSError(f"The recall index {path} cannot be written: {error}") from None
                 raise ProcmemError(
                     f"The recall index {path} cannot be used now ({error}). Try again, or delete it."

@@ -84,6 +84,21 @@ def test_cached_vectors_are_made_again_when_the_model_behind_a_name_changes(repo
     assert embedder.vectors(["one", "two"]).tolist() == [[0, 0, 1], [0, 0, 1]]
 
 
+@pytest.mark.parametrize("new", ["question", "message"])
+def test_recall_embeds_anew_when_the_model_behind_a_name_changes(small, model, monkeypatch, new):
+    monkeypatch.setenv("PROCMEM_EMBED_MODEL", model.name)
+    model.replies = [[1.0, 0.0]]
+    small.procmem("remember", "--note", "The bucket is called quokka")
+    small.procmem("recall", "bucket")
+    model.replies, query = [[0.0, 0.0, 1.0]], "the bucket's name" if new == "question" else "bucket"
+    if new == "message":
+        small.procmem("remember", "--note", "The queue is called okapi")
+    by_words = small.procmem("recall", query)
+    assert "quokka" in by_words.stdout and "length of its vectors" in by_words.stderr
+    assert "quokka" in small.procmem("recall", "storage").stdout
+    assert "length" not in small.procmem("recall", query).stderr
+
+
 def test_an_embedding_model_that_hangs_is_not_waited_for_at_every_question(small, model, monkeypatch):
     monkeypatch.setenv("PROCMEM_EMBED_MODEL", model.name)
     small.write("procmem.toml", "[guide]\ntimeout = 1\n")
