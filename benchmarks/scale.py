@@ -10,7 +10,7 @@ from pathlib import Path
 
 import fleet
 import psutil
-from datasets import scratch_repo
+from datasets import git, scratch_repo
 
 import procmem
 
@@ -64,4 +64,6 @@ if __name__ == "__main__":
                 f"  refine one more: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s; "
                 f"{sum(seconds < 1 for seconds in times)} of {MORE} under 1 s"
             )
-            print(f"  the next advice: {timed(repo, PROCMEM, 'guide'):.2f} s", flush=True)
+            print(f"  the next advice: {timed(repo, PROCMEM, 'guide'):.2f} s")
+            git(repo, "clone", ".", clone := str(repo.parent / "clone"))
+            print("  a fresh clone's: {:.1f} s, {:.0f} MB".format(*watched(clone, PROCMEM, "guide")), flush=True)
