@@ -40,10 +40,10 @@ def content_hash(value: object, length: int = 16) -> str:
     return hashlib.sha256(data).hexdigest()[:length]
 
 
-def finite(text: str) -> float:
-    """For `json.loads`, which would take NaN and Infinity, and so let them be written where others refuse them."""
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text} is not a JSON number")
+def finite(value: Any) -> float:
+    """`json.loads` would take NaN and Infinity, and so let them be written where others refuse them."""
+    if not math.isfinite(number := float(value)):
+        raise ValueError(f"{value} is not a JSON number")
     return number
 
 

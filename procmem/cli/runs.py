@@ -114,12 +114,14 @@ def show(run_id: str, graph: str | None, as_json: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="Also the runs that are learned already.")
 def export(graph: str | None, everything: bool) -> None:
     """Print the pending runs as JSON Lines, for a refiner elsewhere to import."""
+    from procmem.evidence.union import Evidence
     from procmem.jsontext import compact, encode
+    from procmem.refine.intake import pending_runs
     from procmem.store.snapshot import Snapshot
 
     here, log = _open(graph)
-    ids = log.ids() if everything else sorted(Snapshot.of_head(here.project, here.name).evidence.unnamed(log.ids()))
-    for run in filter(None, (log.get(run_id, if_over=True) for run_id in ids)):
+    learned = Evidence(()) if everything else Snapshot.of_head(here.project, here.name).evidence
+    for run in filter(None, (logged.run() for logged in pending_runs(log, learned))):
         click.echo(encode(compact(run.to_json())))
 
 

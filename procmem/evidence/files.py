@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
@@ -11,7 +10,7 @@ from typing import Any
 from procmem.errors import ProcmemError
 from procmem.evidence.records import Activity, Batch, Digest, Repair, StepDigest, Words
 from procmem.evidence.signals import Signal
-from procmem.jsontext import Json, compact, content_hash, encode
+from procmem.jsontext import Json, compact, content_hash, encode, finite
 from procmem.schema import FORMAT_VERSION, UPGRADE, is_newer
 
 # With runs of usual length, no file that we write is over 5 MB.
@@ -122,7 +121,7 @@ def signal_from_json(entry: Json) -> Signal:
 
 def activity_from_json(entry: Json) -> Activity:
     fields: Json = {name: tuple(map(str, entry[name])) for name in Activity._fields[:5] if name in entry}
-    fields |= {name: number(entry[name]) for name in ("dollars", "seconds") if name in entry}
+    fields |= {name: finite(entry[name]) for name in ("dollars", "seconds") if name in entry}
     return Activity(**fields, config=str(entry.get("config", "")))
 
 
@@ -141,12 +140,6 @@ def outcome(value: object) -> bool | None:
     raise ValueError("`success` is not true, false or null")
 
 
-def number(value: Any) -> float:
-    if not math.isfinite(found := float(value)):
-        raise ValueError(f"{found} is no figure")
-    return found
-
-
 def _run_from_json(entry: Json) -> Digest:
     return Digest(
         str(entry["run"]),
@@ -154,7 +147,7 @@ def _run_from_json(entry: Json) -> Digest:
         tuple(map(step_from_json, entry["steps"])),
         tuple(entry["cues"].split()),
         outcome(entry.get("success")),
-        number(entry["score"]) if "score" in entry else None,
+        finite(entry["score"]) if "score" in entry else None,
         str(entry.get("agent", "")),
         str(entry.get("time", "")),
         bool(entry.get("inferred")),
@@ -171,7 +164,7 @@ def _inputs(entry: Json) -> tuple[tuple[str, str], ...]:
     return tuple([(name, str(action)) for name, action in entry.items()])
 
 
-_READERS: dict[str, Callable[[Any], object]] = {"action": str, "error": str, "reward": number, "inputs": _inputs}
+_READERS: dict[str, Callable[[Any], object]] = {"action": str, "error": str, "reward": finite, "inputs": _inputs}
 _STEP_FIELDS = {name: (place, _READERS.get(name, words)) for place, name in enumerate(StepDigest._fields)}
 _BLANK_STEP: list[object] = [*StepDigest("")]
 

@@ -10,7 +10,7 @@ from typing import Any
 from procmem.evidence import files
 from procmem.evidence.cues import unique
 from procmem.evidence.records import Activity, Batch, Digest, StepDigest
-from procmem.jsontext import Json, encode
+from procmem.jsontext import Json, encode, finite
 from procmem.schema import FORMAT_VERSION
 
 SUFFIX = ".pack.jsonl"
@@ -83,7 +83,7 @@ def _runs(rows: list[list[Any]], steps: dict[str, StepDigest]) -> tuple[Digest, 
             raise TypeError(f"a field of {id_} has the wrong type")
         taken = tuple(map(steps.__getitem__, numbers.split()))
         did = files.activity_from_json(activity) if activity else _IDLE
-        score = score and files.number(score)
+        score = score and finite(score)
         runs.append(Digest(id_, task, taken, files.words(cues), success, score, agent, time, inferred, did))
     return tuple(runs)
 

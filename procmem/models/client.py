@@ -1,6 +1,5 @@
 """One model, through litellm, with a deadline and a record of what each call cost."""
 
-import math
 import os
 import threading
 import time
@@ -10,6 +9,7 @@ from functools import cache, partial
 from typing import Any
 
 from procmem.errors import ProcmemError
+from procmem.jsontext import finite
 from procmem.models import calls
 from procmem.models.spending import Spending
 from procmem.runs.record import now
@@ -87,7 +87,7 @@ class Model:
         """How well each text answers the query."""
         request = {"query": redact(query), "documents": [*map(redact, texts)]}
         scores = self._call(
-            "rerank", request, lambda r: {e["index"]: _finite(e["relevance_score"]) for e in r.results}, ""
+            "rerank", request, lambda r: {e["index"]: finite(e["relevance_score"]) for e in r.results}, ""
         )
         return [scores.get(n, 0.0) for n in range(len(texts))]
 
@@ -141,13 +141,7 @@ def _text(reply: Any) -> str:
 
 
 def _vectors(count: int, reply: Any) -> list[list[float]]:
-    vectors = [[*map(_finite, entry["embedding"])] for entry in reply.data]
+    vectors = [[*map(finite, entry["embedding"])] for entry in reply.data]
     if len(vectors) != count or len({*map(len, vectors)}) > 1 or not all(vectors):
         raise ValueError(f"its reply is not {count} vectors of one length")
     return vectors
-
-
-def _finite(number: Any) -> float:
-    if not math.isfinite(value := float(number)):
-        raise ValueError(f"its reply holds the number {value}")
-    return value

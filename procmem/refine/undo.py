@@ -83,11 +83,8 @@ def _without(git: Git, base: Snapshot, commit: history.Commit) -> tuple[Graph, s
     """The graph without a commit's changes, and the standing runs that the commit brought."""
     before = Snapshot.of_commit(git, history.tree_of(git, f"{commit.id}^"), base.name)
     after = Snapshot.of_commit(git, commit.id, base.name)
-    runs = {
-        *filter(
-            base.evidence.counts, before.evidence.unnamed(run.id for run in runs_brought(git, commit.id, base.name))
-        )
-    }
+    brought = before.evidence.unnamed(run.id for run in runs_brought(git, commit.id, base.name))
+    runs = set(filter(base.evidence.counts, brought))
     return _undone(base.graph, with_skeleton(before.graph), with_skeleton(after.graph)), runs
 
 

@@ -97,3 +97,9 @@ def read_if_there(path: Path) -> bytes | None:
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def read_just_past(path: Path, limit: int) -> bytes:
+    """No more of a file than it takes to tell that it is over a limit."""
+    with path.open("rb") as file:
+        return file.read(limit + 1)

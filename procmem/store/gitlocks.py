@@ -16,7 +16,7 @@ from procmem.errors import ProcmemError
 from procmem.jsontext import compact, encode
 from procmem.store.files import read_if_there, write_atomically
 from procmem.store.git import Git
-from procmem.store.project import Project
+from procmem.store.project import Project, shared_git_dir
 
 _MOVE = "moving.json"
 _INDEXES = "procmem-index"
@@ -94,17 +94,12 @@ def release(project: Project) -> None:
 
 def long_held(git_dir: Path) -> list[Path]:
     """The locks that look abandoned, whoever took them."""
-    shared, old = _shared(git_dir), []
+    shared, old = shared_git_dir(git_dir), []
     for lock in sorted({*git_dir.glob("*.lock"), *shared.glob("*.lock"), *shared.glob("refs/**/*.lock")}):
         with suppress(FileNotFoundError):
             if time.time() - lock.stat().st_mtime > _LONG_SECONDS:
                 old.append(lock)
     return old
-
-
-def _shared(git_dir: Path) -> Path:
-    """The git folder that all worktrees share."""
-    return (git_dir / os.fsdecode(read_if_there(git_dir / "commondir") or b".").strip()).resolve()
 
 
 def _require_time(git_dir: Path, deadline: float) -> None:
@@ -130,7 +125,8 @@ def _release_ref(project: Project) -> None:
     with suppress(ValueError, TypeError, FileNotFoundError):
         ref, commit, worktree = json.loads(data)
         git_dir = project.local / worktree
-        lock, head_lock = (git_dir if ref == "HEAD" else _shared(git_dir)) / f"{ref}.lock", git_dir / "HEAD.lock"
+        lock = (git_dir if ref == "HEAD" else shared_git_dir(git_dir)) / f"{ref}.lock"
+        head_lock = git_dir / "HEAD.lock"
         if read_if_there(lock) == f"{commit}\n".encode():
             # For its reflog, git also locks the HEAD that points to the branch, and writes nothing there.
             if (

@@ -48,9 +48,8 @@ class Project(NamedTuple):
         start = start.resolve()
         for folder in (start, *start.parents):
             if git_dir := _git_dir(folder):
-                shared = git_dir / "commondir"
-                common = (git_dir / shared.read_text().strip()).resolve() if shared.exists() else git_dir
-                local = folder / _OUTSIDE_GIT if _has_earlier_runs(folder, git_dir) else common / "procmem"
+                is_outside = _has_earlier_runs(folder, git_dir)
+                local = folder / _OUTSIDE_GIT if is_outside else shared_git_dir(git_dir) / "procmem"
                 return cls(folder, git_dir, local)
         root = next((folder for folder in (start, *start.parents) if (folder / _OUTSIDE_GIT).is_dir()), start)
         return cls(root, None, root / _OUTSIDE_GIT)
@@ -182,6 +181,12 @@ def _has_earlier_runs(root: Path, git_dir: Path) -> bool:
         with suppress(OSError):
             write_atomically(checked, stamp)
     return True
+
+
+def shared_git_dir(git_dir: Path) -> Path:
+    """The git folder that all worktrees share."""
+    pointer = read_if_there(git_dir / "commondir")
+    return (git_dir / os.fsdecode(pointer).strip()).resolve() if pointer else git_dir
 
 
 def _git_dir(folder: Path) -> Path | None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from procmem import schema
 from procmem.errors import ProcmemError
 from procmem.jsontext import MAX_DEPTH, TOO_DEEP, Json
+from procmem.store.files import read_just_past
 from procmem.store.links import followed
 
 _MAX_BYTES = 2**20
@@ -41,8 +42,7 @@ class Settings(NamedTuple):
 def settings_file(root: Path) -> tuple[bytes, str] | None:
     for name in ("procmem.toml", "pyproject.toml"):
         if os.path.lexists(root / name) and (path := followed(root / name, root)).is_file():
-            with path.open("rb") as file:
-                data = file.read(_MAX_BYTES + 1)
+            data = read_just_past(path, _MAX_BYTES)
             if name == "procmem.toml" or b"procmem" in data:
                 return data, name
     return None

@@ -6,6 +6,7 @@ from xml.parsers import expat
 
 from procmem.errors import ProcmemError
 from procmem.jsontext import MAX_DEPTH, MAX_VALUES, TOO_DEEP, content_hash
+from procmem.store.files import read_just_past
 from procmem.store.git import Git
 from procmem.store.project import FOLDER, Project
 
@@ -14,8 +15,7 @@ _MAX_BYTES = 64 * 2**20
 
 def read_junit(path: Path) -> tuple[set[str], set[str]]:
     """The tests that passed and those that failed, by hashes of their names. One that was rerun may be in both."""
-    with path.open("rb") as file:
-        data = file.read(_MAX_BYTES + 1)
+    data = read_just_past(path, _MAX_BYTES)
     if len(data) > _MAX_BYTES or data.count(b"<") + data.count(b"=") > MAX_VALUES:
         raise ProcmemError(f"{path} is too large for a test report. Write it without the tests' output, or split it.")
     cases, parser = _Cases(), expat.ParserCreate(namespace_separator="}")

@@ -13,6 +13,7 @@ from procmem.graph.findings import Finding
 from procmem.graph.markers import first_marker_line
 from procmem.graph.reader import MAX_BYTES
 from procmem.graph.variants import read_variant
+from procmem.store.files import read_just_past
 from procmem.store.fragments import read_entries
 from procmem.store.project import FOLDER, Project
 from procmem.store.settings import parse_settings
@@ -52,9 +53,7 @@ def _is_folder(project: Project, path: Path) -> bool:
 
 
 def read_graph_file(path: Path) -> bytes:
-    """No more of a file than the reader needs in order to refuse it."""
-    with path.open("rb") as file:
-        return file.read(MAX_BYTES + 1)
+    return read_just_past(path, MAX_BYTES)
 
 
 def check_file(project: Project, path: Path) -> list[Finding]:
